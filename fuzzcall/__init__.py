@@ -1,0 +1,1 @@
+"""A property-based fuzzer for the tool-call parsers of LLM inference engines."""

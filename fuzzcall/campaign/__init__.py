@@ -1,0 +1,1 @@
+"""Spending a budget over targets. Emits events and prints nothing."""

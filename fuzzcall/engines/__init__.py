@@ -1,0 +1,1 @@
+"""Running an engine's real code on scripted tokens."""

@@ -1,0 +1,1 @@
+"""Code that runs in a worker, under the engine's own interpreter."""

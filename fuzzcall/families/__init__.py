@@ -1,0 +1,1 @@
+"""Model formats: a message goes in, tokens with spans come out."""

@@ -1,0 +1,1 @@
+"""Showing events and findings as terminal text, JSON, JUnit or HTML."""

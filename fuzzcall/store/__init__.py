@@ -1,0 +1,1 @@
+"""What fuzzcall reads from and writes to disk."""

@@ -1,0 +1,53 @@
+"""What goes to an engine and what comes back, in the OpenAI wire format."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from fuzzcall.values.base import JsonObject
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """One chat request, with the tokens that the model is scripted to answer."""
+
+    body: JsonObject
+    """The request, less `model`: messages, stream, and maybe tools, tool_choice, stop, n and
+    chat_template_kwargs."""
+    deltas: list[list[int]]
+    """Token ids, one list for each step of the engine. With `finish` of `stop`, the very last id is the
+    stop token. With `n` above 1 every choice gets these, the choices taking turns."""
+    finish: Literal["stop", "length"] = "stop"
+    cpu_limit: float = 2.0
+    """CPU seconds after which the parse counts as a hang."""
+    trace: bool = False
+    """Whether to record the branches that the engine's parser modules take."""
+
+
+Outcome = Literal[
+    "answered",
+    "raised",  # an exception or an error reply, after the first token was handed over
+    "refused",  # the engine rejected the request before any token
+    "hang",
+    "memory",
+    "died",
+    "diverted",  # a real server did not emit the script, so there is nothing to judge
+]
+
+Arc = tuple[str, int, int]
+"""A file (relative to the engine's root, like `vllm/x.py`), a line, and the next line run in that frame."""
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    outcome: Outcome = "answered"
+    body: JsonObject | None = None
+    """The reply to an unstreamed request."""
+    chunks: list[JsonObject] | None = None
+    """The chunks of a streamed one, as far as it got, without `[DONE]`."""
+    error: str = ""
+    """`ExceptionType: message`, or the text of an error reply."""
+    site: str = ""
+    """Where the engine raised or hung, as `vllm/x.py:function`: no line, so that versions agree."""
+    cpu: float = 0.0
+    """CPU seconds that the engine spent on this job."""
+    arcs: frozenset[Arc] = frozenset()
