@@ -1,0 +1,38 @@
+"""Write a byte-level BPE as `tokenizer.json`, from nothing but its tokens in rank order."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+_VISIBLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+# The format stores each byte as a visible character.
+_ALPHABET = {
+    byte: 0x100 + position
+    for position, byte in enumerate(byte for byte in range(256) if byte not in _VISIBLE)
+}
+_BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": False}
+
+
+def tokenizer_json(ranked: Sequence[bytes], pattern: str, added: Mapping[str, bool]) -> str:
+    """`pattern` splits text into words. `added` says whether each token after the ranked ones is special."""
+    ids = {token.decode("latin-1").translate(_ALPHABET): rank for rank, token in enumerate(ranked)}
+    merges = [
+        f"{token[:cut]} {token[cut:]}"
+        for token in ids
+        for cut in range(1, len(token))
+        if token[:cut] in ids and token[cut:] in ids
+    ]
+    flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
+    split = {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
+    tokenizer = {
+        "version": "1.0",
+        "added_tokens": [
+            {"id": token_id, "content": token, "special": special, **flags}
+            for token_id, (token, special) in enumerate(added.items(), len(ids))
+        ],
+        "normalizer": None,
+        "pre_tokenizer": {"type": "Sequence", "pretokenizers": [split, _BYTE_LEVEL]},
+        "post_processor": None,
+        "decoder": _BYTE_LEVEL,
+        "model": {"type": "BPE", "ignore_merges": True, "vocab": ids, "merges": merges},
+    }
+    return json.dumps(tokenizer, ensure_ascii=False)

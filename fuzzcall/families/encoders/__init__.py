@@ -1,0 +1,1 @@
+"""Formats that their vendor defines in code instead of a chat template."""
