@@ -1,0 +1,129 @@
+"""The forked half of a worker: it answers jobs until one leaves it unfit for the next."""
+
+import asyncio
+import logging
+import os
+import sys
+import time
+from multiprocessing.connection import Connection
+from traceback import walk_tb
+from types import FrameType
+from typing import Any
+
+from fuzzcall.engines.drivers import worker_limits as limits
+from fuzzcall.engines.drivers.worker import (
+    Diverted,
+    ErrorReply,
+    Handler,
+    HarnessFault,
+    InlineLoop,
+    Json,
+    Script,
+    ask,
+)
+from fuzzcall.engines.drivers.worker_code import Code, Tracer
+from fuzzcall.engines.drivers.worker_wire import plain, receive, send
+
+MEMORY_HEADROOM = 1 << 30
+# Before the first token an engine compiles templates and fills caches, which is no part of the parse.
+_SETUP_SECONDS = 15.0
+
+
+def describe(error: BaseException) -> str:
+    return str(error) if isinstance(error, ErrorReply) else f"{type(error).__name__}: {error}"
+
+
+class JobServer:
+    def __init__(self, host: Connection, handlers: dict[int, Handler], code: Code) -> None:
+        self._host, self._handlers, self._code = host, handlers, code
+        self._tracer = Tracer(code)
+        self._watchdog = limits.Watchdog(self._report_hang)
+        self._loop = InlineLoop()
+        self._modules = set(sys.modules)
+        self._script = Script([])
+        self._chunks: list[Json] | None = None
+        self._began = 0.0
+        asyncio.set_event_loop(self._loop)
+        self._note_logged_exceptions()
+        limits.cap_memory(MEMORY_HEADROOM)
+
+    def serve(self) -> None:
+        while True:
+            self._reply(self._answer(receive(self._host)))
+
+    def _answer(self, job: Json) -> Json:
+        def on_start() -> None:
+            self._watchdog.arm(job["cpu_limit"])
+            if job["trace"]:
+                self._tracer.start()
+
+        script = self._script = Script(job["deltas"], job["finish"], on_start)
+        chunks: list[Json] = []
+        self._chunks = chunks if job["body"].get("stream") else None
+        os.ftruncate(2, 0)  # The log holds one job's output.
+        HarnessFault.raised.clear()
+        peak = limits.peak_memory()
+        self._began = time.process_time()
+        self._watchdog.arm(job["cpu_limit"] + _SETUP_SECONDS)
+        try:
+            asking = ask(self._handlers[job["handler"]], job["body"], script, chunks)
+            result = {"body": self._loop.run_until_complete(asking)}
+        except BaseException as error:  # A Rust panic is no Exception.
+            self._watchdog.disarm()
+            result = self._failure(error)
+        self._watchdog.disarm()
+        # Engines swallow a MemoryError like any other exception.
+        if isinstance(script.caught, MemoryError) or limits.peak_memory() - peak > MEMORY_HEADROOM / 2:
+            return {"outcome": "memory", "error": "MemoryError", "site": self._site(script.caught)}
+        return result
+
+    def _failure(self, error: BaseException) -> Json:
+        script = self._script
+        if isinstance(error, Diverted):
+            return {"outcome": "diverted", "error": str(error)}
+        if not isinstance(error, ErrorReply):
+            script.note(error)
+        elif cause := error.__cause__ or error.__context__:
+            script.note(cause)
+        outcome = "raised" if script.started else "refused"
+        return {"outcome": outcome, "error": describe(error), "site": self._site(script.caught or error)}
+
+    def _site(self, error: BaseException | None) -> str:
+        return self._code.site_of(frame for frame, _ in walk_tb(error.__traceback__)) if error else ""
+
+    def _report_hang(self, stack: list[FrameType]) -> None:
+        try:
+            self._reply({"outcome": "hang", "site": self._code.site_of(stack)})
+        finally:
+            os._exit(0)
+
+    def _reply(self, result: Json) -> None:
+        arcs = self._tracer.stop()
+        cpu = time.process_time() - self._began
+        if HarnessFault.raised:
+            send(self._host, {"fault": HarnessFault.raised[0]})
+            return
+        try:
+            response = plain({**result, "chunks": self._chunks, "cpu": cpu})
+        except (TypeError, ValueError) as error:
+            send(self._host, {"fault": f"the driver's reply is not JSON ({error})"})
+            return
+        send(self._host, {"response": {**response, "arcs": arcs}, "imported": self._newly_imported()})
+
+    def _newly_imported(self) -> list[str]:
+        if len(sys.modules) == len(self._modules):
+            return []
+        names = [name for name in sys.modules if name not in self._modules]
+        self._modules = set(sys.modules)
+        return names
+
+    def _note_logged_exceptions(self) -> None:
+        """An engine that turns an exception into an error reply nearly always logs in the `except` block."""
+        make_record = logging.getLogRecordFactory()
+
+        def make_and_note(*args: Any, **kwargs: Any) -> logging.LogRecord:
+            if (error := sys.exc_info()[1]) and not isinstance(self._script.caught, MemoryError):
+                self._script.note(error)
+            return make_record(*args, **kwargs)
+
+        logging.setLogRecordFactory(make_and_note)

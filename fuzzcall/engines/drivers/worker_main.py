@@ -1,0 +1,13 @@
+"""The script that starts a worker, under an interpreter that need not have fuzzcall installed."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+if __name__ == "__main__":
+    # Only this package becomes importable: the folder around it may hold another version of the engine.
+    package = ModuleType("fuzzcall")
+    package.__path__ = [str(Path(__file__).parents[2])]
+    sys.modules["fuzzcall"] = package
+    import_module("fuzzcall.engines.drivers.worker_server").serve(int(sys.argv[1]))

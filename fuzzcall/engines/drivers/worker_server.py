@@ -1,0 +1,112 @@
+"""The parent half of a worker: it imports the engine, opens formats, and forks. It never parses."""
+
+import faulthandler
+import gc
+import os
+import resource
+import signal
+import sys
+import traceback
+from contextlib import suppress
+from importlib import import_module
+from importlib.util import module_from_spec, spec_from_file_location
+from multiprocessing.connection import Connection
+from multiprocessing.reduction import recv_handle
+from pathlib import Path
+from typing import Any
+
+from fuzzcall.engines.drivers import worker_limits as limits
+from fuzzcall.engines.drivers.worker import Handler, Json, Unsupported
+from fuzzcall.engines.drivers.worker_code import Code
+from fuzzcall.engines.drivers.worker_jobs import JobServer, describe
+from fuzzcall.engines.drivers.worker_wire import plain, receive, send
+
+_OPEN_HEADROOM = 4 << 30
+_COMMAND_CPU_SECONDS = 300
+
+
+def serve(descriptor: int) -> None:
+    limits.die_with_host()
+    faulthandler.enable(all_threads=False)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    os.set_inheritable(descriptor, False)
+    host = Connection(descriptor)
+    server = ForkServer(host)
+    try:
+        while True:
+            send(host, server.obey(receive(host)))
+    except (EOFError, ConnectionError):
+        os.killpg(0, signal.SIGKILL)
+
+
+class ForkServer:
+    def __init__(self, host: Connection) -> None:
+        self._host = host
+        self._driver: Any = None
+        self._code = Code("", ())
+        self._handlers: dict[int, Handler] = {}
+
+    def obey(self, message: Json) -> Json:
+        signal.setitimer(signal.ITIMER_PROF, _COMMAND_CPU_SECONDS)
+        try:
+            return {"result": plain(getattr(self, message.pop("command"))(**message))}
+        except Unsupported as error:
+            return {"unsupported": str(error)}
+        except BaseException as error:
+            traceback.print_exc()
+            where = traceback.extract_tb(error.__traceback__)[-1]
+            return {"fault": f"{describe(error)} at {Path(where.filename).name}:{where.lineno}"}
+
+    def load(self, driver: str, options: Json, path: list[str]) -> Json:
+        sys.path[:0] = path
+        gc.disable()  # Collecting during a large import is slow and frees little.
+        self._driver = _driver_class(driver)(options)
+        gc.freeze()
+        gc.enable()
+        self._code = Code(str(self._driver.root), tuple(self._driver.traced))
+        return {
+            "version": str(self._driver.version),
+            "groups_tokens": bool(self._driver.groups_tokens),
+            "root": self._code.root,
+            "traced": self._code.traced,
+            "registry": self._driver.registry(),
+        }
+
+    def open(self, key: int, model: Json) -> Json | None:
+        limits.cap_memory(_OPEN_HEADROOM)
+        handler = self._handlers[key] = self._driver.open(model)
+        return getattr(handler, "parsers", None)
+
+    def fork(self, warm: list[str]) -> int:
+        """`warm` names the modules that earlier forks had to import."""
+        with Connection(recv_handle(self._host)) as jobs:
+            for name in warm:
+                with suppress(Exception):
+                    import_module(name)
+            gc.freeze()  # Or a collection would walk, and copy, the whole heap on some job's time.
+            if child := os.fork():
+                return child
+            try:
+                self._host.close()
+                JobServer(jobs, self._handlers, self._code).serve()
+            except BaseException:
+                traceback.print_exc()
+            finally:
+                os._exit(1)
+
+    def reap(self, child: int) -> int:
+        """End a fork. Gives its exit code, or minus the signal that killed it."""
+        os.kill(child, signal.SIGKILL)
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
+def _driver_class(driver: str) -> Any:
+    """`driver` is a file, a module, or `module:Class`."""
+    if driver.endswith(".py"):
+        spec = spec_from_file_location("fuzzcall_driver", driver)
+        assert spec and spec.loader
+        module = sys.modules[spec.name] = module_from_spec(spec)
+        spec.loader.exec_module(module)
+        return module.Driver
+    name, _, attribute = driver.partition(":")
+    return getattr(import_module(name), attribute or "Driver")
