@@ -1,4 +1,4 @@
-"""A worker's two processes, seen from fuzzcall: the parent that holds the engine, and the fork that parses."""
+"""A worker's two processes, seen from fuzzcall: a parent that holds the engine, and a fork that parses."""
 
 import os
 import signal

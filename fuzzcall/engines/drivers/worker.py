@@ -80,7 +80,11 @@ def _chunks_in(piece: str | bytes) -> Iterator[Json]:
     # A server encodes text before it sends it, and fails there on a lone surrogate.
     for line in (piece.encode() if isinstance(piece, str) else piece).split(b"\n"):
         if line.startswith(b"data:") and (data := line[5:].strip()) != b"[DONE]":
-            yield json.loads(data)
+            try:
+                chunk = json.loads(data)
+            except ValueError:
+                raise ErrorReply(f"an event that is not JSON: {data.decode(errors='replace')}") from None
+            yield chunk
 
 
 class InlineLoop(asyncio.SelectorEventLoop):

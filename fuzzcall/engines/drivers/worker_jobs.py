@@ -83,7 +83,7 @@ class JobServer:
             return {"outcome": "diverted", "error": str(error)}
         if not isinstance(error, ErrorReply):
             script.note(error)
-        elif cause := error.__cause__ or error.__context__:
+        elif cause := error.__cause__ if error.__suppress_context__ else error.__context__:
             script.note(cause)
         outcome = "raised" if script.started else "refused"
         return {"outcome": outcome, "error": describe(error), "site": self._site(script.caught or error)}
