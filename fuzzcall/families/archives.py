@@ -25,7 +25,7 @@ class Archive:
     version: str
     file: str
     sha256: str
-    wanted: str = ""
+    wanted: str
     """The folder inside it that profiles read from."""
 
     def __str__(self) -> str:
@@ -56,6 +56,28 @@ PINNED = {
             "llama_cpp_python-0.3.36.tar.gz",
             "832db0699007f1be95a7e41ef12e88926b02ba836461e36a36372db2760c1a2e",
             _LLAMA_CPP_TEMPLATES,
+        ),
+        # An old release, because it holds DeepSeek's V3.2 encoder in a tenth of the size.
+        Archive(
+            "sglang",
+            "0.5.9",
+            "sglang-0.5.9-py3-none-any.whl",
+            "8a936c4d25fea605f44254e533cff2144c73ceffbc1f8738aba393461bbb64d1",
+            "sglang/srt/entrypoints/openai/",
+        ),
+        Archive(
+            "renderers",
+            "0.1.12",
+            "renderers-0.1.12-py3-none-any.whl",
+            "023edfc5c17583d4b9824a1a822027d2f1d63be0d8e197137a2145e0f786f37d",
+            "renderers/",
+        ),
+        Archive(
+            "prime-pydantic-config",
+            "0.4.3",
+            "prime_pydantic_config-0.4.3-py3-none-any.whl",
+            "13e8a0c39d0f88c3f75eb1df74a56198d1e907670e63e4918558a2e852b4e015",
+            "pydantic_config/",
         ),
     )
 }

@@ -46,6 +46,14 @@ def load(slug: str) -> Format:
 
 
 @cache
+def load_model(repo_or_dir: str | Path) -> Format:
+    """The format of a model folder, or of a Hub repo written as `owner/name` or `owner/name@revision`."""
+    from fuzzcall.families.any_model import learn_format
+
+    return learn_format(str(repo_or_dir))
+
+
+@cache
 def _load(slug: str) -> Format:
     from fuzzcall.families.assemble import assemble
 

@@ -3,7 +3,7 @@
 import json
 from typing import Protocol
 
-from fuzzcall.families.profile import Profile
+from fuzzcall.families.profile import Dialect, Profile
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.case import Message, Request
 
@@ -29,12 +29,16 @@ def messages(request: Request, format: _HasProfile) -> list[JsonObject]:
 
 def turn(message: Message, format: _HasProfile, calls_so_far: int = 0) -> list[JsonObject]:
     """The assistant's turn, then one result for each of its calls."""
+    return wire_turn(message, format.profile.dialect, calls_so_far)
+
+
+def wire_turn(message: Message, dialect: Dialect, calls_so_far: int = 0) -> list[JsonObject]:
     assistant: JsonObject = {"role": "assistant", "content": message.content}
-    if message.reasoning:
+    if message.reasoning and dialect.reasons:
         assistant["reasoning_content"] = message.reasoning
     results = []
     for index, call in enumerate(message.calls, calls_so_far):
-        call_id = format.profile.dialect.call_id.format(name=call.name, index=index)
+        call_id = dialect.call_id.format(name=call.name, index=index)
         function = {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)}
         assistant.setdefault("tool_calls", []).append(
             {"id": call_id, "type": "function", "function": function}

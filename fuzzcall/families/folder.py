@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from fuzzcall.families.cache import build_once
@@ -25,19 +25,27 @@ class TokenizerFile:
     content: Callable[[], bytes]
     file: str = "tokenizer.json"
     load: Callable[[Path], Vocabulary] = JsonVocabulary
+    settings: JsonObject = field(default_factory=dict)
+    """What a real model's `tokenizer_config.json` adds."""
 
 
-def model_folder(profile: Profile, template: str | None, tokenizer: TokenizerFile) -> Path:
+def model_folder(profile: Profile, template: str, tokenizer: TokenizerFile) -> Path:
     def build(draft: Path) -> None:
         draft.mkdir()
         (draft / tokenizer.file).write_bytes(tokenizer.content())
-        if template is not None:
-            (draft / "chat_template.jinja").write_bytes(template.encode())
+        (draft / "chat_template.jinja").write_bytes(template.encode())
         ids = tokenizer.load(draft / tokenizer.file).added
-        for name, settings in _configs(profile, ids, tokenizer.file).items():
+        for name, settings in _configs(profile, ids, tokenizer).items():
             (draft / name).write_text(json.dumps(settings, indent=2), encoding="utf-8")
 
-    inputs = [_LAYOUT, profile.model_type, profile.tokens.model_dump(), template, tokenizer.identity]
+    inputs = [
+        _LAYOUT,
+        profile.model_type,
+        profile.tokens.model_dump(),
+        template,
+        tokenizer.identity,
+        tokenizer.settings,
+    ]
     digest = hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
     return build_once(cache_dir() / "models" / digest[:16], build)
 
@@ -48,14 +56,19 @@ def named_tokens(profile: Profile) -> JsonObject:
     return {name: token for name, token in named.items() if token}
 
 
-def _configs(profile: Profile, ids: Mapping[str, int], tokenizer_file: str) -> dict[str, JsonObject]:
+def _configs(profile: Profile, ids: Mapping[str, int], tokenizer: TokenizerFile) -> dict[str, JsonObject]:
     generation = {
         "bos_token_id": ids.get(profile.tokens.bos or ""),
         "eos_token_id": [ids[token] for token in profile.tokens.stop],
     }
-    loader = {"tokenizer_class": "PreTrainedTokenizerFast"} if tokenizer_file == "tokenizer.json" else {}
+    loader = {"tokenizer_class": "PreTrainedTokenizerFast"} if tokenizer.file == "tokenizer.json" else {}
     return {
         "config.json": {"model_type": profile.model_type},
         "generation_config.json": generation,
-        "tokenizer_config.json": {**loader, **named_tokens(profile), "clean_up_tokenization_spaces": False},
+        "tokenizer_config.json": {
+            **loader,
+            **named_tokens(profile),
+            **tokenizer.settings,
+            "clean_up_tokenization_spaces": False,
+        },
     }

@@ -1,5 +1,6 @@
 """A format: a message goes in, the text and tokens that a model would generate for it come out."""
 
+import hashlib
 import json
 import re
 from collections.abc import Sequence
@@ -9,44 +10,32 @@ from pathlib import Path
 from typing import Literal
 
 from fuzzcall.families import conversation
+from fuzzcall.families.probes import PROBE, PROBE_TOOL, SENTINEL, probe_with
 from fuzzcall.families.profile import Profile
 from fuzzcall.families.renderer import Renderer
 from fuzzcall.families.vocabulary import Encoded, Vocabulary
 from fuzzcall.values.base import JsonObject
-from fuzzcall.values.case import Call, Message, Request, Tool
+from fuzzcall.values.case import Message, Request, Tool
 from fuzzcall.values.errors import DiscardError
 
-SENTINEL = "zqx"
 _SMALL_TOOL = Tool(name="f", description="F", parameters={"type": "object", "properties": {}})
-_PROBE_VALUES = {"zqxs": "zqx", "zqxi": 1, "zqxb": True, "zqxa": ["zqx"], "zqxo": {"zqx": None}}
-_PROBE_TYPES = zip(_PROBE_VALUES, ("string", "integer", "boolean", "array", "object"), strict=True)
-PROBE_TOOL = Tool(
-    name="zqxtool",
-    description="Probe",
-    parameters={
-        "type": "object",
-        "properties": {key: {"type": kind} for key, kind in reversed([*_PROBE_TYPES])},
-    },
-)
-PROBE = Message(
-    reasoning="zqxreasoning", content="zqxcontent", calls=(Call(name="zqxtool", arguments=_PROBE_VALUES),)
-)
 
 
 class Format:
     def __init__(
         self,
         profile: Profile,
-        renderer: Renderer | None,
+        renderer: Renderer,
         vocabulary: Vocabulary,
         folder: Path,
-        template_sha256: str,
+        template: str,
         tokenizer_name: str,
     ) -> None:
+        """For an encoder, `template` is its source or its package's pin."""
         self.profile = profile
         self.slug = profile.slug
         self.folder = folder
-        self.template_sha256 = template_sha256
+        self.template_sha256 = hashlib.sha256(template.encode()).hexdigest()
         self.tokenizer_name = tokenizer_name
         self.real_tokenizer = profile.vocabulary == "own" and profile.revision is not None
         self.tokenizer_mode: Literal["hf", "mistral"] = (
@@ -66,15 +55,25 @@ class Format:
 
     def template_kwargs(self, thinking: bool | None) -> JsonObject:
         """The request's `chat_template_kwargs`."""
-        if thinking is None:
+        dialect = self.profile.dialect
+        mode = dialect.default_thinking if thinking is None else thinking
+        if mode is None:
             return {}
-        return dict(self.profile.dialect.thinking_on if thinking else self.profile.dialect.thinking_off)
+        return dict(dialect.thinking_on if mode else dialect.thinking_off)
 
     def prompt(self, request: Request) -> str:
         return self._prompt(self._context(request))
 
     def render(self, request: Request, message: Message) -> tuple[str, str]:
         """The output before the stop token, and that stop token."""
+        if not self.profile.renders:
+            raise DiscardError("the format has no renderer")
+        pattern = self.profile.dialect.tool_name
+        if pattern and not all(re.fullmatch(pattern, tool.name) for tool in request.tools):
+            raise DiscardError("the format refuses a tool's name")
+        if request.history:
+            # Engines refuse a request whose earlier turns the template cannot write.
+            self.prompt(request)
         turn = conversation.turn(message, self)[0]
         if self._stop.search(json.dumps(turn, ensure_ascii=False)):
             raise DiscardError("a payload holds a stop token")
@@ -104,8 +103,6 @@ class Format:
         return self._text(*json.loads(context))
 
     def _text(self, messages: list[JsonObject], tools: list[JsonObject], kwargs: JsonObject) -> str:
-        if self._renderer is None:
-            raise DiscardError("the format has no renderer")
         try:
             return self._renderer(messages, tools, kwargs)
         except DiscardError:
@@ -172,12 +169,3 @@ class Format:
                 except DiscardError as discard:
                     outputs.append(str(discard))
         return outputs
-
-
-def probe_with(reasoning: bool, content: bool, calls: bool) -> Message:
-    """A message with only the named parts, all of them sentinels."""
-    return Message(
-        reasoning=PROBE.reasoning if reasoning else "",
-        content=PROBE.content if content else "",
-        calls=PROBE.calls if calls else (),
-    )

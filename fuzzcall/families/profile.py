@@ -26,11 +26,17 @@ class Dialect(Value):
     """How a template wants to be handed a conversation."""
 
     arguments: Literal["object", "text"] = "object"
+    reasons: bool = True
+    """False for a model that never reasons, although its encoder would take reasoning."""
     reasoning_field: str = "reasoning_content"
     call_id: str = "call{index:05}"
     """Nine letters and digits by default, which is all that the strictest format accepts."""
     thinking_on: JsonObject = {}
     thinking_off: JsonObject = {}
+    default_thinking: bool | None = None
+    """The mode to ask for when a request names none, where engines differ on the default."""
+    tool_name: str | None = None
+    """A pattern for the only tool names that the format accepts."""
     prompt_only: str = ""
     """An empty thought that ends the prompt, but that the template leaves out of a finished turn."""
 
@@ -59,7 +65,8 @@ class Encoder(Value):
     name: Literal["harmony", "harmony-recipient-first", "mistral", "deepseek", "kimi"]
     package: str | None = None
     """The dependency that holds it."""
-    file: Source | None = None
+    files: tuple[Source, ...] = ()
+    """Or the file that does, then the packages that this file imports."""
 
 
 class Profile(Value):
@@ -78,11 +85,13 @@ class Profile(Value):
     ] = "stand-in"
     template: Source | None = None
     """What engines are given. It also renders, unless there is an encoder."""
+    template_suffix: str = ""
+    """Jinja of our own that completes the prompt, where the model's template cannot be had."""
     encoder: Encoder | None = None
     renders: bool = True
     """False for a format that only replays stored output."""
     origin: str | None = None
-    """The repo or folder of a profile that was learnt from a model."""
+    """For a profile learnt from a model, what `load_model` takes to learn it again."""
     dialect: Dialect = Dialect()
     tokens: Tokens
     parsers: dict[str, ParserChoice] = {}
@@ -94,7 +103,7 @@ class Profile(Value):
     @property
     def archives(self) -> tuple[str, ...]:
         """The pinned archives that it needs, as `name==version`."""
-        files = (self.template, self.encoder.file if self.encoder else None)
+        files = (self.template, *(self.encoder.files if self.encoder else ()))
         return tuple(dict.fromkeys(file.archive for file in files if file))
 
     @property
@@ -103,7 +112,7 @@ class Profile(Value):
         if not self.renders:
             return "no renderer"
         if self.encoder:
-            return str(self.encoder.file or self.encoder.package)
+            return self.encoder.package or str(self.encoder.files[0])
         return str(self.template or self.origin)
 
     @property

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from fuzzcall.families.profile import Dialect
@@ -18,7 +18,7 @@ def template_renderer(template: str, dialect: Dialect, variables: JsonObject) ->
 
     def render(messages: list[JsonObject], tools: list[JsonObject], kwargs: JsonObject) -> str:
         (text,), _ = _render_jinja_template()(
-            conversations=[[in_dialect(message, dialect) for message in messages]],
+            conversations=[[_in_dialect(message, dialect) for message in messages]],
             tools=tools or None,
             chat_template=template,
             add_generation_prompt=messages[-1]["role"] != "assistant",
@@ -30,7 +30,24 @@ def template_renderer(template: str, dialect: Dialect, variables: JsonObject) ->
     return render
 
 
-def in_dialect(message: JsonObject, dialect: Dialect) -> JsonObject:
+def turn_renderer(
+    prompt: Callable[[list[JsonObject], list[JsonObject]], str], turn: Callable[[JsonObject], str]
+) -> Renderer:
+    """For an encoder that writes the prompt, from messages and tools, apart from the turn that follows it."""
+
+    @lru_cache(maxsize=8)
+    def cached_prompt(context: str) -> str:
+        return prompt(*json.loads(context))
+
+    def render(messages: list[JsonObject], tools: list[JsonObject], _kwargs: JsonObject) -> str:
+        if messages[-1]["role"] != "assistant":
+            return cached_prompt(json.dumps([messages, tools]))
+        return cached_prompt(json.dumps([messages[:-1], tools])) + turn(messages[-1])
+
+    return render
+
+
+def _in_dialect(message: JsonObject, dialect: Dialect) -> JsonObject:
     message = dict(message)
     if "reasoning_content" in message:
         message[dialect.reasoning_field] = message.pop("reasoning_content")
