@@ -1,0 +1,118 @@
+"""What vLLM and SGLang need in common to serve a request with no web server around their handlers."""
+
+import json
+import logging
+import sys
+from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import aclosing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from fuzzcall.engines.drivers import standins
+from fuzzcall.engines.drivers.worker import ErrorReply, HarnessFault, Json, Unsupported, sse_chunks
+
+# Both engines choose a vendor's own encoder by architecture, which a folder without weights does not state.
+_ARCHITECTURES = {
+    "deepseek_v32": "DeepseekV32ForCausalLM",
+    "deepseek_v4": "DeepseekV4ForCausalLM",
+    "deepseek_v41": "DeepseekV41ForCausalLM",
+}
+
+_COMPILER_LIMITS = {"max_threads": 1, "cache_limit_bytes": 8 << 20}
+
+_caught: list[BaseException] = []
+
+
+def economise() -> None:
+    """Write no logs and start no threads: both cost CPU, and threads do not survive a fork."""
+    from regex import _main as regex
+    from xgrammar import GrammarCompiler
+
+    regex._MAXCACHE = 10_000  # vLLM compiles a pattern for each special token, on every request.
+    logging.disable(logging.WARNING)  # The worker still learns of the exceptions that an engine logs.
+    logging.Logger.callHandlers = lambda self, record: None  # type: ignore[method-assign]
+    ThreadPoolExecutor.submit = _run_at_once  # type: ignore[method-assign, assignment]
+    build = GrammarCompiler.__init__
+    GrammarCompiler.__init__ = lambda *args, **kwargs: build(*args, **{**kwargs, **_COMPILER_LIMITS})
+
+
+def _run_at_once(pool: object, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+    future: Future[Any] = Future()
+    try:
+        future.set_result(function(*args, **kwargs))
+    except Exception as error:
+        future.set_exception(error)
+    return future
+
+
+def weightless_config(model: Json) -> Any:
+    """A config with the model's identity and a plain network's shape, so that no model code is needed."""
+    from transformers import LlamaConfig
+
+    stated = json.loads(Path(model["folder"], "config.json").read_text(encoding="utf-8-sig"))
+    architecture = _ARCHITECTURES.get(model["model_type"], "LlamaForCausalLM")
+    return LlamaConfig(
+        architectures=stated.get("architectures") or [architecture],
+        max_position_embeddings=2**20,
+        eos_token_id=list(model["stop_ids"]),
+        bos_token_id=None,
+    )
+
+
+@contextmanager
+def needing_packages() -> Iterator[None]:
+    """Some parsers and encoders need a package of their own."""
+    try:
+        yield
+    except ImportError as error:
+        raise Unsupported(str(error)) from error
+
+
+@contextmanager
+def feeding_tokens() -> Iterator[None]:
+    """No parser runs between the script and the handler, so a failure there must not pass for a finding."""
+    try:
+        yield
+    except Exception as error:
+        raise HarnessFault(f"cannot hand over the script: {type(error).__name__}: {error}") from error
+
+
+def keep_causes(handler: Any) -> None:
+    """Handlers turn an exception into an error reply. Keep the exception: its site tells findings apart."""
+
+    def keeping(method: Callable[..., Any]) -> Callable[..., Any]:
+        def kept(*args: Any, **kwargs: Any) -> Any:
+            _caught[:] = filter(None, [sys.exception()])
+            return method(*args, **kwargs)
+
+        return kept
+
+    for name in ("create_error_response", "create_streaming_error_response"):
+        setattr(handler, name, keeping(getattr(handler, name)))
+
+
+async def read(answering: Any) -> Json | AsyncIterator[Json]:
+    """Await a route's HTTP response, and decode it as a client would."""
+    _caught.clear()
+    with standins.calls_forbidden():
+        response = await answering
+    if hasattr(response, "body_iterator"):
+        return _events(response.body_iterator)
+    # FastAPI serialises a route's pydantic model itself.
+    sent = response.body if hasattr(response, "body") else response.model_dump_json(by_alias=True)
+    return _checked(json.loads(sent))
+
+
+async def _events(stream: Any) -> AsyncIterator[Json]:
+    with standins.calls_forbidden():
+        async with aclosing(stream):
+            async for chunk in sse_chunks(stream):
+                yield _checked(chunk)
+
+
+def _checked(reply: Json) -> Json:
+    error = reply if reply.get("object") == "error" else reply.get("error")
+    if error is None:
+        return reply
+    raise _caught.pop() if _caught else ErrorReply(error["message"])
