@@ -14,6 +14,8 @@ _ON_START = ctypes.CFUNCTYPE(None)
 _END_OF_TOKEN = -1
 # A handler's label grows with the models that it serves: "DeepSeek V3.2/V4", then "DeepSeek V3.2/V4/V4.1".
 _HANDLER_LABEL = re.compile(r"Using specialized template: ([^/(\n]+)")
+# Only the log has this cause: the exception loses its message on the way out.
+_SYNTAX_ERROR = re.compile(r"common_chat_templates_init: error: (.+)")
 
 
 class Driver:
@@ -39,10 +41,12 @@ class Driver:
         tokens = Tokens(folder, model["stop_ids"])
         settings = {**tokens.vocabulary, "template": template.read_bytes().decode("utf-8-sig")}
         server = ctypes.c_void_p()
-        status, _ = _read(self._bridge.fuzzcall_open(json.dumps(settings).encode(), ctypes.byref(server)))
+        status, lines = _read(self._bridge.fuzzcall_open(json.dumps(settings).encode(), ctypes.byref(server)))
+        log = b"\n".join(lines).decode(errors="replace")
         if status["outcome"] != "answered":
-            raise Unsupported(f"llama.cpp cannot load the template of {model['slug']}: {status['text']}")
-        return _Handler(self._bridge, server, tokens, _parser_name(status["text"], model["family"]))
+            cause = logged[1] if (logged := _SYNTAX_ERROR.search(log)) else status["text"]
+            raise Unsupported(f"llama.cpp cannot load the template of {model['slug']}: {cause}")
+        return _Handler(self._bridge, server, tokens, _parser_name(log, model["family"]))
 
 
 class _Handler:

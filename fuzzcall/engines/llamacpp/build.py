@@ -54,10 +54,10 @@ class Build:
         fingerprints = Fingerprints(tree.root)
         units = {unit: fingerprints.of(unit) for unit in tree.units()}
         self.sources_digest = _digest(*units.values())
-        units |= {unit: fingerprints.of(unit) for unit in sorted(_BRIDGE.glob("*.cpp"))}
+        self._contents = units | {unit: fingerprints.of(unit) for unit in sorted(_BRIDGE.glob("*.cpp"))}
         self._objects = {
             unit: self._cache / "objects" / f"{unit.stem}-{_digest(toolchain, *self._flags(unit), content)}.o"
-            for unit, content in units.items()
+            for unit, content in self._contents.items()
         }
 
     def library(self, notify: Callable[[str], object]) -> Path:
@@ -77,13 +77,18 @@ class Build:
         return [*self._compiler, *_COMPILE, "-O1" if str(unit) in HOT_UNITS else "-O0"]
 
     def _compile(self, unit: Path) -> None:
-        command = [*self._flags(unit), "-c", unit, "-o"]
-        build_once(self._objects[unit], lambda draft: self._run([*command, draft], f"compile {unit.name}"))
+        def build(draft: Path) -> None:
+            self._run([*self._flags(unit), "-c", unit, "-o", draft], f"compile {unit.name}")
+            # Otherwise the new code would be cached under the old code's name.
+            if Fingerprints(self._root).of(unit) != self._contents[unit]:
+                raise FuzzcallError(f"{self._root / unit} or a header changed during the build: run again.")
+
+        build_once(self._objects[unit], build)
 
     def _link(self, target: Path) -> None:
         """Link twice: the first pass shows which functions of the left-out inference code need a trap."""
         # The linker keeps the first copy of an inline function, so the optimised objects lead.
-        link = [*self._compiler, *_LINK, *self._objects.values(), "-o", target]
+        link: list[str | Path] = [*self._compiler, *_LINK, *self._objects.values(), "-o", target]
         self._run(link, "link")
         listing = self._run(
             ["nm", "--dynamic", "--undefined-only", "--with-symbol-versions", target], "list symbols"

@@ -175,7 +175,7 @@ void log_reply_format(const Server & server) {
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
 
-// On success the text is llama.cpp's debug log.
+// The outcome is followed by llama.cpp's debug log.
 EXPORT const char * fuzzcall_open(const char * model, Server ** opened) {
     std::string log;
     const char * lines;
@@ -184,9 +184,9 @@ EXPORT const char * fuzzcall_open(const char * model, Server ** opened) {
         auto server = load(json::parse(model));
         log_reply_format(*server);
         *opened = server.release();
-        lines = report("answered", log);
+        lines = report("answered", "", log);
     } catch (const std::exception & error) {
-        lines = report("error", error.what());
+        lines = report("error", error.what(), log);
     }
     debug_log = nullptr;
     return lines;
