@@ -83,7 +83,9 @@ class Environment:
                 f"Cannot write to {cache_dir()}: {error.strerror}. Set FUZZCALL_CACHE to another folder."
             ) from error
         except FuzzcallError as error:
-            raise FuzzcallError(f"Cannot install {self._engine}@{self._version}. {error}") from error
+            unknown = f"no version of {self._engine}==" in str(error)
+            cause = "The package index has no such release: check the version." if unknown else error
+            raise FuzzcallError(f"Cannot install {self._engine}@{self._version}. {cause}") from error
 
     def _install(self) -> None:
         # No bytecode is compiled here: a worker imports, and so caches, only a small part of these files.

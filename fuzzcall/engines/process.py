@@ -30,6 +30,7 @@ _SETTINGS = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "RAYON_NUM_THREADS": "1",
+    "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES",
     "CUDA_VISIBLE_DEVICES": "",
     "HF_HUB_OFFLINE": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
@@ -57,14 +58,14 @@ class Worker:
 
     def __init__(self, label: str, launch: Launch) -> None:
         self._label = label
-        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._parent, theirs = Pipe()
         self._fork: tuple[int, Connection] | None = None
         self._lazy_imports: list[str] = []
         with theirs:
             try:
                 self._process = subprocess.Popen(
-                    [launch.python, "-P", _MAIN, str(theirs.fileno())],
+                    [launch.python, _MAIN, str(theirs.fileno())],
                     stdin=subprocess.PIPE,  # Never written: the worker dies when it closes.
                     stdout=self._log,
                     stderr=self._log,

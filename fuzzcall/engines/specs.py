@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from importlib.metadata import entry_points
 from pathlib import Path
+from shutil import which
 
 from fuzzcall.engines.checkouts import source_root, source_version
 from fuzzcall.engines.environments import Environment, recipes
@@ -16,6 +17,7 @@ from fuzzcall.engines.process import Launch
 from fuzzcall.engines.worker_engine import WorkerEngine
 from fuzzcall.values.base import Value
 from fuzzcall.values.errors import FuzzcallError, HarnessError
+from fuzzcall.values.paths import cache_dir
 
 Notify = Callable[[str], None]
 
@@ -89,15 +91,23 @@ def prepare(spec: str, notify: Notify = _silent) -> None:
 
 def known() -> list[Known]:
     """Every engine that has a name. Builds nothing."""
-    from shutil import which
+    from fuzzcall.engines.llamacpp.sources import DEFAULT_VERSION
 
     defaults = {name: recipes(name).default for name in PYTHON_ENGINES}
     return [
         *(Known(name=n, default=v, installed=Environment(n, v).built) for n, v in defaults.items()),
-        Known(name="llamacpp", installed=False),
-        *(Known(name=name, installed=bool(which(name))) for name in SERVERS),
+        Known(name="llamacpp", default=DEFAULT_VERSION, installed=any(cache_dir().glob("llamacpp/**/*.so"))),
+        *(Known(name=name, installed=_server_installed(name)) for name in SERVERS),
         *(Known(name=name, installed=True) for name in _registered_drivers()),
     ]
+
+
+def _server_installed(name: str) -> bool:
+    if name != "transformers-serve":
+        return bool(which(name))
+    # fuzzcall itself brings the program, but not the torch that it needs to serve.
+    program = which("transformers")
+    return program is not None and Path(program).with_name("torchrun").exists()
 
 
 def _start_driven(spec: str, driven: _Driven, plugin: Path | None, notify: Notify) -> Engine:

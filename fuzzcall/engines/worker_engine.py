@@ -4,7 +4,7 @@ import linecache
 import re
 import signal
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -105,10 +105,14 @@ class WorkerEngine:
         self._open(key)
         was_fresh = not self._warm
         first, silent = self._attempt(key, job)
-        # Earlier jobs may have leaked the memory, and a stalled machine looks like a deadlock.
-        if not (silent or first.outcome == "died" or (first.outcome == "memory" and not was_fresh)):
+        doubtful = {
+            "died": True,
+            "memory": not was_fresh,  # Earlier jobs may have leaked it.
+            "hang": silent or job.trace,  # The machine may have stalled, and tracing is slow.
+        }
+        if not doubtful.get(first.outcome):
             return first
-        second, _ = self._attempt(key, job)
+        second, _ = self._attempt(key, replace(job, trace=False))
         if first.outcome == "died" and second.outcome != "died":
             raise HarnessError(
                 f"{self._label}: a worker died ({first.error}), but not again on the same case."

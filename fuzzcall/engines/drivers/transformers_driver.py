@@ -2,13 +2,16 @@
 
 import asyncio
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import transformers  # First, so that an environment without it says so.
+
+# isort: split
 import numpy
-import transformers
 from fastapi import HTTPException
 from transformers.cli.serving import chat_completion, model_manager, utils
 
@@ -27,6 +30,10 @@ _library: Any = transformers
 _serving: Any = utils
 _models: Any = model_manager
 _chat: Any = chat_completion
+
+# Qwen3-Coder writes XML, but has the model type of a fallback that reads JSON. Every call would fail, and
+# only the model's own folder can tell whether it brings a response template that would be used instead.
+_OTHER_SYNTAX = {("qwen2", "qwen3-xml")}
 
 
 class Driver:
@@ -59,10 +66,11 @@ class Driver:
         settings = Path(model["folder"], "tokenizer_config.json")
         if settings.is_file() and json.loads(settings.read_bytes()).get("response_template"):
             return "response_template"
-        for model_types in _serving._RESPONSE_TEMPLATE_FALLBACKS:
-            if model["model_type"] in model_types:
-                return str(model_types[0])
-        raise Unsupported(f"transformers {self.version} has no response template for {model['slug']}.")
+        fallbacks = _serving._RESPONSE_TEMPLATE_FALLBACKS
+        name: str | None = next((types[0] for types in fallbacks if model["model_type"] in types), None)
+        if name is None or (name, model["family"]) in _OTHER_SYNTAX:
+            raise Unsupported(f"transformers {self.version} has no response template for {model['slug']}.")
+        return name
 
 
 class Route:
@@ -127,36 +135,35 @@ class ScriptedModel:
         self.script = script
         self.tokens = [token for delta in script.deltas for token in delta]
 
-    def hand_over(self, put: Callable[[Any], None], token: object) -> None:
-        """The server keeps only the text of what a streamer raises."""
+    @contextmanager
+    def generating(self) -> Iterator[None]:
+        self.script.start()
         try:
-            put(token)
+            yield
         except Exception as error:
-            self.script.note(error)
+            self.script.note(error)  # The server keeps only the text of what a streamer raises.
             raise
 
     def generate(self, input_ids: Any, streamer: Any = None, **settings: object) -> Any:
-        self.script.start()
-        if streamer:
-            streamer.put(input_ids)
-            for token in self.tokens:
-                self.hand_over(streamer.put, numpy.array([token]))
-            self.hand_over(lambda _: streamer.end(), None)
+        with self.generating():
+            if streamer:
+                streamer.put(input_ids)
+                for token in self.tokens:
+                    streamer.put(numpy.array([token]))
+                streamer.end()
         return numpy.array([[*input_ids[0], *self.tokens]])
 
 
 def _in_process(model: ScriptedModel, state: Any) -> Any:
     """A model manager whose real client reaches the script instead of the model's process."""
 
-    async def send_request(method: str, args: object, streamer: Any = None) -> list[int] | None:
-        model.script.start()
-        if streamer is None:
-            return model.tokens
-        for token in model.tokens:
-            model.hand_over(streamer.put_token, token)
-            if not streamer._queue.empty():
-                await asyncio.sleep(0)  # The server sends text before the next token arrives.
-        return None
+    async def send_request(method: str, args: object, streamer: Any = None) -> list[int]:
+        with model.generating():
+            for token in model.tokens if streamer else ():
+                streamer.put_token(token)
+                if not streamer._queue.empty():
+                    await asyncio.sleep(0)  # The server sends text before the next token arrives.
+        return model.tokens
 
     loader = SimpleNamespace(
         load_config=lambda name: (model.config, model.generation_config),

@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from multiprocessing.connection import Connection
+from pathlib import Path
 from traceback import walk_tb
 from types import FrameType
 from typing import Any
@@ -31,6 +32,13 @@ _SETUP_SECONDS = 15.0
 
 def describe(error: BaseException) -> str:
     return str(error) if isinstance(error, ErrorReply) else f"{type(error).__name__}: {error}"
+
+
+def _is_misfit(error: BaseException) -> bool:
+    """Whether one of our drivers reached for something that this version of the engine lacks."""
+    files = [frame.f_code.co_filename for frame, _ in walk_tb(error.__traceback__)]
+    ours = bool(files) and Path(files[-1]).parent == Path(__file__).parent
+    return ours and isinstance(error, AttributeError | ImportError | NameError | TypeError)
 
 
 class JobServer:
@@ -61,6 +69,7 @@ class JobServer:
         chunks: list[Json] = []
         self._chunks = chunks if job["body"].get("stream") else None
         os.ftruncate(2, 0)  # The log holds one job's output.
+        os.lseek(2, 0, os.SEEK_SET)
         HarnessFault.raised.clear()
         peak = limits.peak_memory()
         self._began = time.process_time()
@@ -85,6 +94,8 @@ class JobServer:
             script.note(error)
         elif cause := error.__cause__ if error.__suppress_context__ else error.__context__:
             script.note(cause)
+        if script.caught and _is_misfit(script.caught):
+            HarnessFault.raised.append(f"its driver does not fit it: {describe(script.caught)}")
         outcome = "raised" if script.started else "refused"
         return {"outcome": outcome, "error": describe(error), "site": self._site(script.caught or error)}
 
