@@ -46,6 +46,7 @@ def learn_format(name: str) -> Format:
         official=True,
         model_type=model.model_type,
         vocabulary="own",
+        tokenizer_settings=model.named_tokens | model.response_settings,
         dialect=dialect,
         tokens=_learn_tokens(name, model, dialect),
     )
@@ -54,7 +55,6 @@ def learn_format(name: str) -> Format:
         name=model.origin,
         identity=hashlib.sha256(definition).hexdigest(),
         content=lambda: definition,
-        settings=model.named_tokens | model.response_settings,
     )
     folder = model_folder(profile, model.template, tokenizer)
     renderer = template_renderer(model.template, dialect, model.named_tokens)
@@ -85,8 +85,12 @@ class _Trial:
 
     def turn(self, kwargs: JsonObject, message: Message) -> str:
         """What the finished turn holds beyond the part that it shares with the prompt."""
-        whole = self.text(kwargs, message)
-        return whole[len(os.path.commonprefix([whole, self.text(kwargs)])) :]
+        return _beyond(self.text(kwargs, message), self.text(kwargs))
+
+
+def _beyond(text: str, other: str) -> str:
+    """`text` without the start that it shares with `other`."""
+    return text[len(os.path.commonprefix([text, other])) :]  # noqa: RUF071 - these are no paths
 
 
 def _learn_calls(name: str, model: ModelFiles) -> Dialect:
@@ -137,8 +141,7 @@ def _learn_thinking(model: ModelFiles, dialect: Dialect) -> Dialect:
 
 def _empty_thought(trial: _Trial, dialect: Dialect, thought: str) -> str:
     """The end of the prompt that a finished turn lacks, if it is a thought opened and closed at once."""
-    prompt = trial.text(dialect.thinking_off)
-    extra = prompt[len(os.path.commonprefix([prompt, trial.text(dialect.thinking_off, _TEXT)])) :]
+    extra = _beyond(trial.text(dialect.thinking_off), trial.text(dialect.thinking_off, _TEXT))
     opener, _, rest = "".join(thought.split()).partition(PROBE.reasoning)
     markup = "".join(extra.split())
     return extra if opener and len(markup) > len(opener) and (opener + rest).startswith(markup) else ""

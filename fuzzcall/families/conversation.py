@@ -34,7 +34,7 @@ def turn(message: Message, format: _HasProfile, calls_so_far: int = 0) -> list[J
 
 def wire_turn(message: Message, dialect: Dialect, calls_so_far: int = 0) -> list[JsonObject]:
     assistant: JsonObject = {"role": "assistant", "content": message.content}
-    if message.reasoning and dialect.reasons:
+    if message.reasoning and dialect.reasons != "never":
         assistant["reasoning_content"] = message.reasoning
     results = []
     for index, call in enumerate(message.calls, calls_so_far):

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from fuzzcall.families.cache import build_once
@@ -25,8 +25,6 @@ class TokenizerFile:
     content: Callable[[], bytes]
     file: str = "tokenizer.json"
     load: Callable[[Path], Vocabulary] = JsonVocabulary
-    settings: JsonObject = field(default_factory=dict)
-    """What a real model's `tokenizer_config.json` adds."""
 
 
 def model_folder(profile: Profile, template: str, tokenizer: TokenizerFile) -> Path:
@@ -44,7 +42,7 @@ def model_folder(profile: Profile, template: str, tokenizer: TokenizerFile) -> P
         profile.tokens.model_dump(),
         template,
         tokenizer.identity,
-        tokenizer.settings,
+        profile.tokenizer_settings,
     ]
     digest = hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
     return build_once(cache_dir() / "models" / digest[:16], build)
@@ -68,7 +66,7 @@ def _configs(profile: Profile, ids: Mapping[str, int], tokenizer: TokenizerFile)
         "tokenizer_config.json": {
             **loader,
             **named_tokens(profile),
-            **tokenizer.settings,
+            **profile.tokenizer_settings,
             "clean_up_tokenization_spaces": False,
         },
     }

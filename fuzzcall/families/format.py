@@ -66,17 +66,7 @@ class Format:
 
     def render(self, request: Request, message: Message) -> tuple[str, str]:
         """The output before the stop token, and that stop token."""
-        if not self.profile.renders:
-            raise DiscardError("the format has no renderer")
-        pattern = self.profile.dialect.tool_name
-        if pattern and not all(re.fullmatch(pattern, tool.name) for tool in request.tools):
-            raise DiscardError("the format refuses a tool's name")
-        if request.history:
-            # Engines refuse a request whose earlier turns the template cannot write.
-            self.prompt(request)
-        turn = conversation.turn(message, self)[0]
-        if self._stop.search(json.dumps(turn, ensure_ascii=False)):
-            raise DiscardError("a payload holds a stop token")
+        self._require_possible(request, message)
         parts = (bool(message.reasoning), bool(message.content), bool(message.calls))
         expected_trailer = self._trailer(request.thinking, bool(request.tools), *parts)
         output, stop, trailer = self._cut(self._smallest_alike(request), message)
@@ -90,6 +80,25 @@ class Format:
 
     def decode(self, ids: Sequence[int]) -> str:
         return self._vocabulary.decode(ids)
+
+    def _require_possible(self, request: Request, message: Message) -> None:
+        """Discard what no engine would accept as a request, or no model could generate."""
+        dialect = self.profile.dialect
+        if not self.profile.renders:
+            raise DiscardError("the format has no renderer")
+        if dialect.tool_name and not all(
+            re.fullmatch(dialect.tool_name, tool.name) for tool in request.tools
+        ):
+            raise DiscardError("the format refuses a tool's name")
+        if dialect.reasons == "always" and not message.reasoning:
+            raise DiscardError("the model always reasons")
+        if self._stop.search(json.dumps(conversation.turn(message, self)[0], ensure_ascii=False)):
+            raise DiscardError("a payload holds a stop token")
+        if dialect.arguments == "text" and any(earlier.calls for earlier in request.history):
+            # Engines hand a template the arguments as objects.
+            raise DiscardError("engines cannot give the template an earlier call")
+        if request.history:
+            self.prompt(request)
 
     def _context(self, request: Request) -> tuple[list[JsonObject], list[JsonObject], JsonObject]:
         tools = [tool.wire() for tool in request.tools]

@@ -99,8 +99,8 @@ def _download(repo: str, revision: str | None) -> Path:
         ) from error
     except Exception as error:  # the client lets its HTTP library's errors through
         raise FuzzcallError(
-            f"Cannot fetch {repo} from Hugging Face ({type(error).__name__}): check the name and the network, "
-            "or give --model a folder."
+            f"Cannot fetch {repo} from Hugging Face ({type(error).__name__}): check the name and the "
+            "network, or give --model a folder."
         ) from error
 
 

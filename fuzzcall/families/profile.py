@@ -26,8 +26,8 @@ class Dialect(Value):
     """How a template wants to be handed a conversation."""
 
     arguments: Literal["object", "text"] = "object"
-    reasons: bool = True
-    """False for a model that never reasons, although its encoder would take reasoning."""
+    reasons: Literal["never", "sometimes", "always"] = "sometimes"
+    """For a model that is stricter about reasoning than its template."""
     reasoning_field: str = "reasoning_content"
     call_id: str = "call{index:05}"
     """Nine letters and digits by default, which is all that the strictest format accepts."""
@@ -83,6 +83,8 @@ class Profile(Value):
     vocabulary: Literal[
         "stand-in", "harmony", "mistral-v3", "tekken-v3", "tekken-v11", "tekken-v13", "own"
     ] = "stand-in"
+    tokenizer_settings: JsonObject = {}
+    """More keys for `tokenizer_config.json`."""
     template: Source | None = None
     """What engines are given. It also renders, unless there is an encoder."""
     template_suffix: str = ""

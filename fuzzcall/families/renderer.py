@@ -10,7 +10,7 @@ from fuzzcall.families.profile import Dialect
 from fuzzcall.values.base import JsonObject
 
 Renderer = Callable[[list[JsonObject], list[JsonObject], JsonObject], str]
-"""Takes OpenAI messages, tools and template arguments. Unless the assistant spoke last, it prompts for a turn."""
+"""Takes OpenAI messages, tools and template arguments. Prompts for a turn unless the assistant is last."""
 
 
 def template_renderer(template: str, dialect: Dialect, variables: JsonObject) -> Renderer:
