@@ -8,15 +8,21 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import aclosing, contextmanager
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from fuzzcall.engines.drivers import standins
 from fuzzcall.engines.drivers.worker import ErrorReply, HarnessFault, Json, Unsupported, sse_chunks
 
-# Both engines choose a vendor's own encoder by architecture, which a folder without weights does not state.
+PLAIN = "LlamaForCausalLM"
+# Engines choose some encoders and grammars by architecture, which a folder without weights does not state.
 _ARCHITECTURES = {
+    "cohere2": "Cohere2ForCausalLM",
+    "cohere2_moe": "Cohere2MoeForCausalLM",
     "deepseek_v32": "DeepseekV32ForCausalLM",
     "deepseek_v4": "DeepseekV4ForCausalLM",
     "deepseek_v41": "DeepseekV41ForCausalLM",
+    "inkling": "InklingForConditionalGeneration",
+    "inkling2": "Inkling2ForConditionalGeneration",
 }
 
 _COMPILER_LIMITS = {"max_threads": 1, "cache_limit_bytes": 8 << 20}
@@ -46,14 +52,17 @@ def _run_at_once(pool: object, function: Callable[..., Any], /, *args: Any, **kw
     return future
 
 
-def weightless_config(model: Json) -> Any:
-    """A config with the model's identity and a plain network's shape, so that no model code is needed."""
+def architecture(model: Json) -> str:
+    stated = json.loads(Path(model["folder"], "config.json").read_text(encoding="utf-8-sig"))
+    return str((stated.get("architectures") or [_ARCHITECTURES.get(model["model_type"], PLAIN)])[0])
+
+
+def weightless_config(model: Json, architecture: str) -> Any:
+    """A plain network's shape, so no model code is needed. Give it the model's type once it is checked."""
     from transformers import LlamaConfig
 
-    stated = json.loads(Path(model["folder"], "config.json").read_text(encoding="utf-8-sig"))
-    architecture = _ARCHITECTURES.get(model["model_type"], "LlamaForCausalLM")
     return LlamaConfig(
-        architectures=stated.get("architectures") or [architecture],
+        architectures=[architecture],
         max_position_embeddings=2**20,
         eos_token_id=list(model["stop_ids"]),
         bos_token_id=None,
@@ -61,11 +70,17 @@ def weightless_config(model: Json) -> Any:
 
 
 @contextmanager
-def needing_packages() -> Iterator[None]:
-    """Some parsers and encoders need a package of their own."""
+def opening() -> Iterator[None]:
+    """Surrounds the set-up of a format."""
+    from tokenizers import Tokenizer
+    from transformers import PreTrainedTokenizerBase
+
+    # Copies of a tokenizer are slow to make, and serve to keep threads apart.
+    uncopied: Json = {"__deepcopy__": lambda same, memo: same, "create": True}
     try:
-        yield
-    except ImportError as error:
+        with patch.multiple(Tokenizer, **uncopied), patch.multiple(PreTrainedTokenizerBase, **uncopied):
+            yield
+    except ImportError as error:  # Some parsers and encoders need a package of their own.
         raise Unsupported(str(error)) from error
 
 

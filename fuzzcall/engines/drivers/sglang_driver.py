@@ -2,20 +2,27 @@
 
 import copy
 import inspect
-from collections.abc import AsyncIterator
-from functools import cached_property
+from collections.abc import AsyncIterator, Callable
+from functools import cached_property, partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 from unittest.mock import patch
 
 from fuzzcall.engines.drivers import serving, standins
-from fuzzcall.engines.drivers.worker import Diverted, Handler, HarnessFault, Json, Script, rehearse
+from fuzzcall.engines.drivers.worker import (
+    Diverted,
+    Handler,
+    HarnessFault,
+    Json,
+    Script,
+    Unsupported,
+    rehearse,
+)
 
 _NOT_FOR_PARSING = (
     "IPython",
     "blake3",
-    "dill",
     "einops",
     "setproctitle",
     "torchvision",
@@ -29,6 +36,9 @@ _GPU_CODE = (
     "sglang.srt.configs.utils",
     "sglang.srt.managers.multimodal_processor",
 )
+_INKLING_FIRST_MARKER = 200_000
+
+_tokenizers: dict[str, Any] = {}
 
 
 class Driver:
@@ -66,6 +76,8 @@ class Driver:
         from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
         from sglang.srt.parser.template_manager import TemplateManager
 
+        if not any(Path(model["folder"], name).exists() for name in ("tokenizer.json", "tekken.json")):
+            raise Unsupported("SGLang reads this model's tokenizer.json, which only the vendor has")
         flags = {
             "model_path": model["folder"],
             "tokenizer_path": model["folder"],
@@ -75,11 +87,13 @@ class Driver:
             "grammar_backend": "xgrammar",
         }
         self._launch_with(flags)
-        with serving.needing_packages():
+        with serving.opening():
             scheduler = _Scheduler(self._server_args, model)
             templates = TemplateManager()
             templates.initialize_templates(tokenizer_manager=scheduler.manager, model_path=model["folder"])
             chat = scheduler.manager.serving_chat_class(scheduler.manager, templates)
+        if model["model_type"] == "inkling" and len(scheduler.tokenizer) < _INKLING_FIRST_MARKER:
+            raise Unsupported("SGLang has Inkling's token ids built in, so it needs the vendor's tokenizer")
         serving.keep_causes(chat)
 
         async def handler(body: Json, script: Script) -> Any:
@@ -98,6 +112,12 @@ class Driver:
             self._flags = flags
 
 
+def _load_once(load: Callable[..., Any], folder: str, **options: Any) -> Any:
+    if folder not in _tokenizers:
+        _tokenizers[folder] = load(folder, **options)
+    return _tokenizers[folder]
+
+
 def _tokenizer_manager(server_args: Any, model: Json) -> Any:
     from sglang.srt.configs import model_config
     from sglang.srt.managers import tokenizer_manager
@@ -105,16 +125,18 @@ def _tokenizer_manager(server_args: Any, model: Json) -> Any:
     manager = object.__new__(tokenizer_manager.TokenizerManager)
     manager.init_ipc_channels = lambda ports: None
     manager.tokenizer_ipc_name = None
-    stated = serving.weightless_config(model)
+    stated = serving.weightless_config(model, serving.PLAIN)
+    loader = "get_text_tokenizer" if hasattr(tokenizer_manager, "get_text_tokenizer") else "get_tokenizer"
     with (
         patch.object(model_config, "get_config", return_value=stated),
         patch.object(model_config, "_get_and_verify_dtype"),
         patch.object(model_config.ModelConfig, "_derive_model_shapes", create=True),
         patch.object(model_config.ModelConfig, "_verify_quantization"),
         patch.object(tokenizer_manager, "assert_published", create=True),
+        patch.object(tokenizer_manager, loader, partial(_load_once, getattr(tokenizer_manager, loader))),
     ):
         manager.__init__(server_args, None)
-    stated.model_type = model["model_type"]
+    stated.model_type, stated.architectures = model["model_type"], [serving.architecture(model)]
     manager.max_req_len = manager.max_req_input_len = stated.max_position_embeddings
     return manager
 
@@ -221,7 +243,7 @@ class _Scheduler:
             return
         self._grammars.process_req_with_grammar(request)
         if request.to_finish is not None:
-            raise ValueError(request.to_finish.message)
+            raise Diverted(f"the request's grammar cannot be checked: {request.to_finish.message}")
         grammar, request.grammar = request.grammar, None
         try:
             for delta in self.script.deltas:

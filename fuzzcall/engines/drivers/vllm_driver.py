@@ -17,6 +17,8 @@ from fuzzcall.engines.drivers.worker import Diverted, Handler, HarnessFault, Jso
 
 _NOT_FOR_PARSING = ("cbor2", "cloudpickle", "cpuinfo", "lmformatenforcer", "uvloop")
 _GPU_CODE = ("vllm.model_executor.layers.fused_moe", "vllm.v1.executor")
+# vLLM's encoders for these need the vendor's tokenizer. They only write the prompt, as the template does.
+_PROMPT_BY_TEMPLATE = ("inkling", "inkling2", "kimi_k3")
 
 
 class Driver:
@@ -52,7 +54,7 @@ class Driver:
         from vllm.entrypoints.openai.chat_completion.api_router import create_chat_completion
         from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 
-        with serving.needing_packages():
+        with serving.opening():
             core = _Core(_config(model))
             state = _app_state(core.client, self._flags, model)
         serving.keep_causes(state.openai_serving_chat)
@@ -61,6 +63,8 @@ class Driver:
 
         async def handler(body: Json, script: Script) -> Any:
             core.script = script
+            if not body.get("chat_template_kwargs"):  # With a Mistral tokenizer even empty ones are refused.
+                body.pop("chat_template_kwargs", None)
             request = ChatCompletionRequest.model_validate({**body, "model": model["name"]})
             return await serving.read(route(request, Request({"type": "http", "headers": [], "app": app})))
 
@@ -89,7 +93,7 @@ def _config(model: Json) -> Any:
         def forward(self, input_ids: object, positions: object) -> None: ...
         def compute_logits(self, hidden_states: object) -> None: ...
 
-    stated = serving.weightless_config(model)
+    stated = serving.weightless_config(model, serving.architecture(model))
     ModelRegistry.register_model(stated.architectures[0], Weightless)
     with (
         patch("vllm.config.model.get_config", return_value=stated),
@@ -98,7 +102,8 @@ def _config(model: Json) -> Any:
         patch.object(ModelConfig, "_verify_quantization"),
         patch.object(VllmConfig, "__post_init__"),
     ):
-        mode = "mistral" if model["tokenizer_mode"] == "mistral" else "auto"
+        as_stated = model["tokenizer_mode"] == "mistral" or model["model_type"] in _PROMPT_BY_TEMPLATE
+        mode = model["tokenizer_mode"] if as_stated else "auto"
         model_config = ModelConfig(model["folder"], tokenizer_mode=mode, served_model_name=model["name"])
         stated.model_type = model["model_type"]
         return VllmConfig(
@@ -134,16 +139,11 @@ class _Core:
     resources = SimpleNamespace(engine_dead=False)
 
     def __init__(self, config: Any) -> None:
-        from transformers import PreTrainedTokenizerBase
         from vllm.v1.engine import async_llm
 
         self._config = config
         self._added: list[Any] = []
-        with (
-            patch.object(async_llm.EngineCoreClient, "make_async_mp_client", return_value=self),
-            # One thread needs no pool of tokenizer copies, which are slow to make.
-            patch.object(PreTrainedTokenizerBase, "__deepcopy__", lambda same, memo: same, create=True),
-        ):
+        with patch.object(async_llm.EngineCoreClient, "make_async_mp_client", return_value=self):
             self.client = async_llm.AsyncLLM(config, executor_class=None, log_stats=False, log_requests=False)
         self.client._run_output_handler = lambda: None  # it would run ahead, and merge the script's deltas
         self.client.generate = self._generate
@@ -194,7 +194,7 @@ class _Core:
         if constrained:
             self._grammars.grammar_init(request)
             if isinstance(failure := request.structured_output_request.grammar, Exception):
-                raise failure
+                raise Diverted(f"the request's grammar cannot be checked: {failure}")
         steps: list[Json] = []
         for delta in self.script.deltas:
             for count, token in enumerate(delta, 1):
