@@ -7,7 +7,7 @@ from fuzzcall.families.folder import TokenizerFile, model_folder, named_tokens
 from fuzzcall.families.format import Format
 from fuzzcall.families.profile import Encoder, Profile, Source
 from fuzzcall.families.renderer import Renderer, template_renderer
-from fuzzcall.families.stand_in import stand_in_json
+from fuzzcall.families.stand_in import stand_in
 from fuzzcall.families.vocabulary import Vocabulary
 
 
@@ -34,8 +34,7 @@ def _file(source: Source) -> Path:
 
 def _tokenizer(profile: Profile) -> TokenizerFile:
     if profile.vocabulary == "stand-in":
-        definition = stand_in_json(profile.tokens.flags())
-        return TokenizerFile("fuzzcall stand-in", identity=definition, content=definition.encode)
+        return stand_in(profile.tokens)
     if profile.vocabulary == "harmony":
         from fuzzcall.families.encoders import harmony
 

@@ -15,12 +15,6 @@ _BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": F
 def tokenizer_json(ranked: Sequence[bytes], pattern: str, added: Mapping[str, bool]) -> str:
     """`pattern` splits text into words. `added` says whether each token after the ranked ones is special."""
     ids = {token.decode("latin-1").translate(_ALPHABET): rank for rank, token in enumerate(ranked)}
-    merges = [
-        f"{token[:cut]} {token[cut:]}"
-        for token in ids
-        for cut in range(1, len(token))
-        if token[:cut] in ids and token[cut:] in ids
-    ]
     flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
     split = {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
     tokenizer = {
@@ -33,6 +27,12 @@ def tokenizer_json(ranked: Sequence[bytes], pattern: str, added: Mapping[str, bo
         "pre_tokenizer": {"type": "Sequence", "pretokenizers": [split, _BYTE_LEVEL]},
         "post_processor": None,
         "decoder": _BYTE_LEVEL,
-        "model": {"type": "BPE", "ignore_merges": True, "vocab": ids, "merges": merges},
+        "model": {"type": "BPE", "ignore_merges": True, "vocab": ids, "merges": merges(ids)},
     }
     return json.dumps(tokenizer, ensure_ascii=False)
+
+
+def merges(ranked: Mapping[str, int]) -> list[tuple[str, str]]:
+    """Every way to make a token from two others, the lowest token first."""
+    pairs = ((token[:cut], token[cut:]) for token in ranked for cut in range(1, len(token)))
+    return [(left, right) for left, right in pairs if left in ranked and right in ranked]

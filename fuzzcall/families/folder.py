@@ -25,12 +25,16 @@ class TokenizerFile:
     content: Callable[[], bytes]
     file: str = "tokenizer.json"
     load: Callable[[Path], Vocabulary] = JsonVocabulary
+    as_json: Callable[[], bytes] | None = None
+    """The same vocabulary as a `tokenizer.json`, for engines that cannot read `file`."""
 
 
 def model_folder(profile: Profile, template: str, tokenizer: TokenizerFile) -> Path:
     def build(draft: Path) -> None:
         draft.mkdir()
         (draft / tokenizer.file).write_bytes(tokenizer.content())
+        if tokenizer.as_json:
+            (draft / "tokenizer.json").write_bytes(tokenizer.as_json())
         (draft / "chat_template.jinja").write_bytes(template.encode())
         ids = tokenizer.load(draft / tokenizer.file).added
         for name, settings in _configs(profile, ids, tokenizer).items():
@@ -59,7 +63,8 @@ def _configs(profile: Profile, ids: Mapping[str, int], tokenizer: TokenizerFile)
         "bos_token_id": ids.get(profile.tokens.bos or ""),
         "eos_token_id": [ids[token] for token in profile.tokens.stop],
     }
-    loader = {"tokenizer_class": "PreTrainedTokenizerFast"} if tokenizer.file == "tokenizer.json" else {}
+    has_json = tokenizer.file == "tokenizer.json" or tokenizer.as_json
+    loader = {"tokenizer_class": "PreTrainedTokenizerFast"} if has_json else {}
     return {
         "config.json": {"model_type": profile.model_type},
         "generation_config.json": generation,

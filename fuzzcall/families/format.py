@@ -39,7 +39,7 @@ class Format:
         self.tokenizer_name = tokenizer_name
         self.real_tokenizer = profile.vocabulary == "own" and profile.revision is not None
         self.tokenizer_mode: Literal["hf", "mistral"] = (
-            "hf" if (folder / "tokenizer.json").exists() else "mistral"
+            "mistral" if profile.encoder and profile.encoder.name == "mistral" else "hf"
         )
         self.added_tokens = vocabulary.added
         self.special_tokens = vocabulary.special

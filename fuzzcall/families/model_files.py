@@ -48,7 +48,8 @@ def read_model(name: str) -> ModelFiles:
     tokenizer = _tokenizer(name, folder, settings)
     added = {token_id: token.content for token_id, token in tokenizer.get_added_tokens_decoder().items()}
     declared = generation.get("eos_token_id", config.get("eos_token_id"))
-    stops = [named.get("eos_token"), *map(added.get, declared if isinstance(declared, list) else [declared])]
+    stop_ids = declared if isinstance(declared, list) else [declared]
+    stops = [named.get("eos_token"), *(added.get(each) for each in stop_ids if isinstance(each, int))]
     return ModelFiles(
         origin=f"{repo}@{revision}" if repo else str(folder),
         repo=repo,
@@ -83,7 +84,7 @@ def _download(repo: str, revision: str | None) -> Path:
     """The snapshot's folder, which is named for its commit."""
     from huggingface_hub import snapshot_download
     from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError, RevisionNotFoundError
-    from huggingface_hub.utils import disable_progress_bars
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     disable_progress_bars()
     wanted = [*_TEMPLATES, *_SETTINGS, "chat_template.json", "tokenizer.json"]

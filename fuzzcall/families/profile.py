@@ -52,10 +52,12 @@ class Tokens(Value):
     bos: str | None = None
     special: tuple[str, ...] = ()
     ordinary: tuple[str, ...] = ()
+    ids: dict[str, int] = {}
+    """Special tokens at their real ids, for a format whose ids an engine has built in."""
 
     def flags(self) -> dict[str, bool]:
         """Whether each added token is special."""
-        every = (*filter(None, [self.bos]), *self.stop, *self.special, *self.ordinary)
+        every = (*filter(None, [self.bos]), *self.stop, *self.special, *self.ids, *self.ordinary)
         return {token: token not in self.ordinary for token in every}
 
 

@@ -68,7 +68,7 @@ def _pip_config_files() -> list[Path]:
     named = os.environ.get("PIP_CONFIG_FILE")
     if named == os.devnull:
         return []
-    folders = [
+    folders: list[str | Path] = [
         *platformdirs.site_config_dir("pip", multipath=True).split(os.pathsep),
         "/etc",
         Path.home() / ".pip",

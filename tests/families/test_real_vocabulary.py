@@ -4,10 +4,10 @@ import pytest
 
 from fuzzcall.engines.interface import Parsers
 from fuzzcall.engines.specs import start_engine
-from fuzzcall.families import catalog, conversation
-from fuzzcall.values.exchange import Job
+from fuzzcall.families import catalog
 from tests.families.peer import FIXTURES, request_of
 from tests.families.real_vocabulary import with_real_vocabulary
+from tests.families.replies import reply
 
 
 @pytest.fixture(scope="module")
@@ -21,34 +21,9 @@ def fixtures_of(format):
     return [fixture for fixture in FIXTURES if fixture["models"][0] == format.profile.model]
 
 
-def reply(endpoint, format, fixture, stream):
-    """What a client would put together, without the call ids, which are random."""
-    request = request_of(fixture)
-    cut = "truncated" in fixture["tags"]
-    ids, _ = format.encode(fixture["raw_output"] + ("" if cut else format.stop_tokens[0]))
-    body = {
-        "messages": conversation.messages(request, format),
-        "tools": fixture["tools"],
-        "chat_template_kwargs": format.template_kwargs(request.thinking),
-        "stream": stream,
-    }
-    response = endpoint.run(Job(body, [[each] for each in ids], "length" if cut else "stop", cpu_limit=30))
-    if response.outcome != "answered":
-        return {"outcome": response.outcome}
-    choices = [choice for chunk in response.chunks or [response.body] for choice in chunk["choices"]]
-    deltas = [choice["delta" if stream else "message"] for choice in choices]
-    calls = {}
-    for delta in deltas:
-        for position, call in enumerate(delta.get("tool_calls") or []):
-            for key, text in (call.get("function") or {}).items():
-                slot = (call.get("index", position), key)
-                calls[slot] = calls.get(slot, "") + (text or "")
-    return {
-        "outcome": response.outcome,
-        "calls": calls,
-        "finish": choices[-1]["finish_reason"],
-        **{key: "".join(delta.get(key) or "" for delta in deltas) for key in ("content", "reasoning")},
-    }
+def replay(endpoint, format, fixture, stream):
+    stop, finish = ("", "length") if "truncated" in fixture["tags"] else (format.stop_tokens[0], "stop")
+    return reply(endpoint, format, request_of(fixture), fixture["raw_output"] + stop, stream, finish)
 
 
 @pytest.mark.parametrize("slug", ["qwen3-hermes/qwen3-hybrid", "deepseek/v4"])
@@ -71,7 +46,7 @@ def test_replies_equal_those_with_the_real_vocabulary(vllm, slug):
     with_calls = 0
     for fixture in fixtures_of(formats[0]):
         for stream in (False, True):
-            stand_in, real = (reply(*pair, fixture, stream) for pair in zip(endpoints, formats, strict=True))
+            stand_in, real = (replay(*pair, fixture, stream) for pair in zip(endpoints, formats, strict=True))
             assert stand_in == real, (fixture["id"], stream)
             with_calls += bool(real.get("calls"))
     assert with_calls >= 4

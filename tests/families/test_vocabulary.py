@@ -4,9 +4,9 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tokenizers import Tokenizer
 
 from fuzzcall.families import catalog
-from fuzzcall.families.stand_in import stand_in_json
 from fuzzcall.values.errors import DiscardError
 from tests.families.peer import FIXTURES
 
@@ -57,8 +57,21 @@ def test_markers_have_the_vendors_special_flags():
 
 def test_the_stand_in_never_changes():
     """Stored cases hold token positions."""
-    model = json.dumps(json.loads(stand_in_json({}))["model"])
-    assert hashlib.sha256(model.encode()).hexdigest()[:16] == "6c000a8b7a30591d"
+    model = json.loads((catalog.load(QWEN).folder / "tokenizer.json").read_bytes())["model"]
+    assert hashlib.sha256(json.dumps(model["vocab"]).encode()).hexdigest()[:16] == "2cc8ffe8d86e062e"
+
+
+def test_a_profile_can_fix_the_ids_of_its_markers():
+    assert catalog.load("inkling/inkling").encode("<|content_text|>a")[0] == [200_004, ord("a")]
+
+
+def test_mistral_v3_has_the_same_ids_in_both_of_its_files():
+    format = catalog.load("mistral/v3")
+    text = '[TOOL_CALLS] [{"name": "日本🦜"}]</s>'
+    assert (
+        Tokenizer.from_file(str(format.folder / "tokenizer.json")).decode(format.encode(text)[0], False)
+        == text
+    )
 
 
 def test_gpt_oss_has_its_real_ids():

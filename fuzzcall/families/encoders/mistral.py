@@ -13,7 +13,9 @@ from mistral_common.protocol.instruct.messages import AssistantMessage
 from mistral_common.protocol.instruct.request import ChatCompletionRequest
 from mistral_common.tokens.tokenizers.mistral import MistralTokenizer
 from mistral_common.tokens.tokenizers.tekken import Tekkenizer
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
+from fuzzcall.families.bpe import merges
 from fuzzcall.families.folder import TokenizerFile
 from fuzzcall.families.renderer import Renderer, turn_renderer
 from fuzzcall.families.vocabulary import Encoded, Vocabulary
@@ -30,7 +32,10 @@ def tokenizer_file(vocabulary: str) -> TokenizerFile:
     if vocabulary == "mistral-v3":
         file = _DATA / "mistral_instruct_tokenizer_240323.model.v3"
         name = f"{file.name} from {_PACKAGE}"
-        return TokenizerFile(name, name, file.read_bytes, "tokenizer.model.v3", _SentencePiece)
+        as_json = partial(_sentencepiece_json, file)
+        return TokenizerFile(
+            name, f"{name}, also as JSON", file.read_bytes, "tokenizer.model.v3", _SentencePiece, as_json
+        )
     label = vocabulary.removeprefix("tekken-")
     name = f"first {_TEKKEN_SIZE} tokens of tekken_240911.json from {_PACKAGE}, as {label}"
     return TokenizerFile(name, name, partial(_tekken_json, label), "tekken.json", _tekken)
@@ -83,13 +88,26 @@ def _tekken_json(label: str) -> bytes:
     ).encode()
 
 
+def _sentencepiece_json(file: Path) -> bytes:
+    """The model's repo has a tokenizer.json too, and that is the one that SGLang reads."""
+    vocabulary = _SentencePiece(file)
+    model = vocabulary.model
+    ids = {model.id_to_piece(token_id): token_id for token_id in range(model.vocab_size())}
+    tokenizer = Tokenizer(models.BPE(ids, merges(ids), byte_fallback=True))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="first", split=False)
+    steps = [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse(), decoders.Strip(" ", 1, 0)]
+    tokenizer.decoder = decoders.Sequence(steps)
+    tokenizer.add_special_tokens(list(vocabulary.added))
+    return str(tokenizer.to_str()).encode()
+
+
 class _MistralVocabulary(Vocabulary):
     word_start = ""
     """What the encoder puts before text, and a decoder takes away."""
 
     def __init__(self, file: Path) -> None:
         self.encoder: Any = MistralTokenizer.from_file(file)
-        self._tokenizer = self.encoder.instruct_tokenizer.tokenizer
+        self._tokenizer: Any = self.encoder.instruct_tokenizer.tokenizer
         self._control = {
             token_id: self._tokenizer.id_to_piece(token_id) for token_id in self._tokenizer.special_ids
         }
@@ -138,14 +156,12 @@ class _SentencePiece(_MistralVocabulary):
 
     def __init__(self, file: Path) -> None:
         super().__init__(file)
-        self._model: Any = self._tokenizer._model
+        self.model = self._tokenizer._model
 
     def _ids(self, text: str) -> list[int]:
         # A newline joins nothing, so it takes the word start that would otherwise be added to the text.
-        return list(self._model.encode("\n" + text)[2:])
+        return list(self.model.encode("\n" + text)[2:])
 
     def _bytes(self, token_id: int) -> bytes:
-        piece: str = self._model.id_to_piece(token_id)
-        return (
-            bytes.fromhex(piece[3:5]) if self._model.is_byte(token_id) else piece.replace("▁", " ").encode()
-        )
+        piece: str = self.model.id_to_piece(token_id)
+        return bytes.fromhex(piece[3:5]) if self.model.is_byte(token_id) else piece.replace("▁", " ").encode()
