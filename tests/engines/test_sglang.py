@@ -20,9 +20,10 @@ class TestSglang(HandlerBehaviour):
         for slug in (HERMES, "gemma4/gemma4", HERMES):
             assert only_call(run(engine, slug)) == CALL
 
-    def test_a_missing_vendor_tokenizer_is_named(self, engine):
-        with pytest.raises(UnsupportedError, match=r"tokenizer\.json"):
-            run(engine, "mistral/v3")
+    def test_a_missing_package_is_named(self, engine):
+        needed = "sgl-deepseek-recipe" if engine.version == "1.0.1" else "no tool parser"
+        with pytest.raises(UnsupportedError, match=needed):
+            run(engine, "deepseek/v41")
 
     def test_a_harmony_call_with_the_recipient_first_leaks_as_content(self, engine):
         response = run(engine, "gpt-oss/harmony-recipient-first")

@@ -38,7 +38,7 @@ def economise() -> None:
     regex._MAXCACHE = 10_000  # vLLM compiles a pattern for each special token, on every request.
     logging.disable(logging.WARNING)  # The worker still learns of the exceptions that an engine logs.
     logging.Logger.callHandlers = lambda self, record: None  # type: ignore[method-assign]
-    ThreadPoolExecutor.submit = _run_at_once  # type: ignore[method-assign, assignment]
+    ThreadPoolExecutor.submit = _run_at_once  # type: ignore[method-assign]
     build = GrammarCompiler.__init__
     GrammarCompiler.__init__ = lambda *args, **kwargs: build(*args, **{**kwargs, **_COMPILER_LIMITS})
 

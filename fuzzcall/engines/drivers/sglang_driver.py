@@ -16,7 +16,6 @@ from fuzzcall.engines.drivers.worker import (
     HarnessFault,
     Json,
     Script,
-    Unsupported,
     rehearse,
 )
 
@@ -36,7 +35,6 @@ _GPU_CODE = (
     "sglang.srt.configs.utils",
     "sglang.srt.managers.multimodal_processor",
 )
-_INKLING_FIRST_MARKER = 200_000
 
 _tokenizers: dict[str, Any] = {}
 
@@ -76,8 +74,6 @@ class Driver:
         from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
         from sglang.srt.parser.template_manager import TemplateManager
 
-        if not any(Path(model["folder"], name).exists() for name in ("tokenizer.json", "tekken.json")):
-            raise Unsupported("SGLang reads this model's tokenizer.json, which only the vendor has")
         flags = {
             "model_path": model["folder"],
             "tokenizer_path": model["folder"],
@@ -92,8 +88,6 @@ class Driver:
             templates = TemplateManager()
             templates.initialize_templates(tokenizer_manager=scheduler.manager, model_path=model["folder"])
             chat = scheduler.manager.serving_chat_class(scheduler.manager, templates)
-        if model["model_type"] == "inkling" and len(scheduler.tokenizer) < _INKLING_FIRST_MARKER:
-            raise Unsupported("SGLang has Inkling's token ids built in, so it needs the vendor's tokenizer")
         serving.keep_causes(chat)
 
         async def handler(body: Json, script: Script) -> Any:

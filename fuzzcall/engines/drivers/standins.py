@@ -1,7 +1,6 @@
 """Stand-ins for torch and the other modules that an engine imports but does not parse with.
 
-Only listed modules are stood in for, and only where the environment lacks them, so a missing dependency
-of a parser stays an ImportError.
+Only listed modules are stood in for, so a missing dependency of a parser stays an ImportError.
 """
 
 import os
@@ -25,6 +24,7 @@ _FACTS: dict[str, object] = {
     "torch.library.infer_schema": lambda *args, **kwargs: "",
     "torch.iinfo": lambda dtype: SimpleNamespace(min=-(2**63), max=2**63 - 1, bits=64),
     "torch.finfo": lambda dtype: SimpleNamespace(min=-1.0, max=1.0),
+    "triton.__version__": "3.6.0",
     "uvloop.EventLoopPolicy": lambda: None,
     "torch.version.cuda": None,
     "torch.version.hip": None,
@@ -126,10 +126,10 @@ class _Finder(MetaPathFinder, Loader):
         pass
 
 
-def install(packages: Iterable[str], gpu_code: Iterable[str] = ()) -> None:
-    """Stand in for torch and the missing `packages`. Without torch, the engine's `gpu_code` goes too."""
+def install(packages: Iterable[str], gpu_code: Iterable[str]) -> None:
+    """Stand in for torch and `packages` where they are missing, and always for the engine's `gpu_code`."""
     import transformers  # noqa: F401  It must learn that torch is missing before torch seems to be there.
 
     os.environ["TVM_FFI_DISABLE_TORCH_C_DLPACK"] = "1"  # or importing xgrammar runs a C++ compiler
     missing = [name for name in ("torch", *packages) if find_spec(name) is None]
-    sys.meta_path.insert(0, _Finder([*missing, *gpu_code] if "torch" in missing else missing))
+    sys.meta_path.insert(0, _Finder([*missing, *gpu_code]))

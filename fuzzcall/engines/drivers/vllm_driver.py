@@ -17,8 +17,6 @@ from fuzzcall.engines.drivers.worker import Diverted, Handler, HarnessFault, Jso
 
 _NOT_FOR_PARSING = ("cbor2", "cloudpickle", "cpuinfo", "lmformatenforcer", "uvloop")
 _GPU_CODE = ("vllm.model_executor.layers.fused_moe", "vllm.v1.executor")
-# vLLM's encoders for these need the vendor's tokenizer. They only write the prompt, as the template does.
-_PROMPT_BY_TEMPLATE = ("inkling", "inkling2", "kimi_k3")
 
 
 class Driver:
@@ -102,7 +100,8 @@ def _config(model: Json) -> Any:
         patch.object(ModelConfig, "_verify_quantization"),
         patch.object(VllmConfig, "__post_init__"),
     ):
-        as_stated = model["tokenizer_mode"] == "mistral" or model["model_type"] in _PROMPT_BY_TEMPLATE
+        # vLLM's own mode for Kimi K3 only writes the prompt, and runs the vendor's remote code to do so.
+        as_stated = model["tokenizer_mode"] == "mistral" or model["model_type"] == "kimi_k3"
         mode = model["tokenizer_mode"] if as_stated else "auto"
         model_config = ModelConfig(model["folder"], tokenizer_mode=mode, served_model_name=model["name"])
         stated.model_type = model["model_type"]
@@ -163,7 +162,8 @@ class _Core:
         from vllm.v1.engine import EngineCoreOutput
 
         processor = self.client.output_processor
-        self._added = choices = []
+        choices: list[Any] = []
+        self._added = choices
         queue = await self.client.add_request(request_id, prompt, params, **extra)
         try:
             steps = self._schedule(choices[0])
