@@ -1,0 +1,209 @@
+"""A job becomes a request whose last message spells the script. Its reply counts if the script came out."""
+
+import json
+import re
+import shlex
+import string
+from abc import ABC, abstractmethod
+from dataclasses import replace
+
+from fuzzcall.engines.interface import Parsers
+from fuzzcall.engines.servers.model import model_name
+from fuzzcall.engines.servers.pieces import pieces_of
+from fuzzcall.engines.servers.process import LOOPBACK, Site
+from fuzzcall.engines.servers.weights import REACH
+from fuzzcall.engines.servers.wire import CHAT, Answer, Client, SilenceError, error_text
+from fuzzcall.families.format import Format
+from fuzzcall.values.base import JsonObject
+from fuzzcall.values.case import Tool
+from fuzzcall.values.errors import DiscardError, UnsupportedError
+from fuzzcall.values.exchange import Job, Response
+
+REPLAY_PORT = 18080
+"""Where `serve_command` listens. No server has it as its default, so `curl` cannot reach a real model."""
+NOT_EMITTED = "the server did not emit the script"
+_PLAIN_TOOL = Tool(
+    name="f",
+    description="F",
+    parameters={"type": "object", "properties": {"a": {"type": "string", "description": "A"}}},
+)
+PLAIN_REQUEST: JsonObject = {"messages": [{"role": "user", "content": "Hi"}], "tools": [_PLAIN_TOOL.wire()]}
+
+_DELIVERY = ("stream", "stream_options", "stop")
+_RULER = string.ascii_letters + string.digits + string.ascii_letters[::-1]
+# The model's own time and a busy machine come on top of a job's limit.
+_SLACK_SECONDS = 30.0
+
+
+class RefusalError(Exception):
+    """The server rejected the request before any token."""
+
+
+class ServerEndpoint(ABC):
+    """Methods raise DiscardError for a job whose outcome is `diverted`."""
+
+    parsers = Parsers()
+    tool_choices: tuple[str, ...] = ("auto",)
+    serve_command: str
+    """Starts this kind of server on the folder `model_name(format)` that `write_model` filled."""
+
+    def __init__(self, site: Site, format: Format) -> None:
+        self.site = site
+        self.format = format
+        self.pieces = pieces_of(format)
+        self.model = model_name(format)
+        self._seconds = _SLACK_SECONDS
+        self._suffixes: dict[str, int] = {}
+        self._verified: JsonObject | None = None
+
+    @abstractmethod
+    def client(self) -> Client:
+        """The server, with this format's model loaded."""
+
+    @abstractmethod
+    def say(self, body: JsonObject) -> str:
+        """The text that an unstreamed request generates, when that is plain letters."""
+
+    @abstractmethod
+    def verify(self, body: JsonObject, script: list[int]) -> None:
+        """Make sure that an unstreamed request without stop strings generates the script."""
+
+    def express(self, body: JsonObject) -> JsonObject:
+        """A job's request in this server's terms."""
+        if body.get("n", 1) != 1:
+            raise DiscardError("the server cannot express n above 1")
+        if body.get("tool_choice", "auto") not in self.tool_choices:
+            raise DiscardError("the server cannot express this tool_choice")
+        return {"model": self.model, **body, "temperature": 0}
+
+    def send(self, path: str, body: JsonObject | None = None) -> Answer:
+        return self.client().send(path, body, self._seconds)
+
+    def ask(self, body: JsonObject) -> Response:
+        return _response(self.send(CHAT, body), streamed=bool(body.get("stream")))
+
+    def check(self) -> None:
+        """Raise UnsupportedError unless the server runs this format's scripted model."""
+        try:
+            self._suffix(self.express(PLAIN_REQUEST))
+        except (DiscardError, RefusalError) as error:
+            raise self.not_loaded(str(error)) from error
+
+    def not_loaded(self, cause: str) -> UnsupportedError:
+        cause = " ".join(cause.split())[:200]
+        if isinstance(self.site.place, Client):
+            return UnsupportedError(
+                f"{self.site.place.root} does not run the scripted model of {self.format.slug} ({cause}): "
+                f"load {self.model} on it, as docs/servers.md describes."
+            )
+        return UnsupportedError(f"{self.site.place.name} cannot serve {self.format.slug} ({cause}).")
+
+    def run(self, job: Job) -> Response:
+        self._seconds = _SLACK_SECONDS + job.cpu_limit
+        silences: list[SilenceError] = []
+        while len(silences) < 2:
+            try:
+                return self._run(job)
+            except DiscardError as diversion:
+                return Response("diverted", error=str(diversion))
+            except RefusalError as refusal:
+                return Response("refused", error=str(refusal))
+            except SilenceError as silence:
+                # Only a fresh server that falls silent again shows that the job is the cause.
+                if isinstance(self.site.place, Client):
+                    raise self.site.lost(silence) from silence
+                self.site.stop()
+                silences.append(silence)
+        if silences[0].timed_out != silences[1].timed_out:
+            raise self.site.lost(silences[1])
+        return Response("hang" if silences[1].timed_out else "died")
+
+    def curl(self, job: Job) -> str:
+        """The job as a shell command, aimed at `serve_command`'s server or at the user's own."""
+        body, _ = self._request(job)
+        root = f"http://{LOOPBACK}:{REPLAY_PORT}"
+        if isinstance(self.site.place, Client):
+            root = self.site.place.root
+        else:
+            body["model"] = model_name(self.format)
+        options = ["-sSN", "--noproxy", "*", "-H", "Content-Type: application/json"]
+        return shlex.join(["curl", *options, root + CHAT, "--data-raw", json.dumps(body)])
+
+    def scripted(self, body: JsonObject, script: list[int], suffix: int | None = None) -> JsonObject:
+        """The request, with the script placed so that it starts REACH tokens before the prompt ends."""
+        room = REACH - (self._suffix(body) if suffix is None else suffix)
+        if len(script) > room:
+            raise DiscardError("the script is too long")
+        padded = script + [self.pieces.added[self.pieces.stop[0]]] * (room - len(script))
+        *earlier, last = body["messages"]
+        content = (last.get("content") or "") + "".join(self.pieces.twins[token] for token in padded)
+        # A few tokens to spare, or a server would report that the stop token hit the limit.
+        return {**body, "messages": [*earlier, {**last, "content": content}], "max_tokens": len(script) + 8}
+
+    def spoken(self, script: list[int]) -> str:
+        """The script's text before its stop token."""
+        text = self.pieces.text(script)
+        last = self.pieces.text(script[-1:])
+        return text.removesuffix(last) if last in self.pieces.stop else text
+
+    def _run(self, job: Job) -> Response:
+        body, script = self._request(job)
+        whole = _without(body, *_DELIVERY)
+        if whole != self._verified:
+            self.verify(whole, script)
+            self._verified = whole
+        return self.ask(body)
+
+    def _request(self, job: Job) -> tuple[JsonObject, list[int]]:
+        script = self.pieces.translate(self.format, [token for delta in job.deltas for token in delta])
+        stops = [at for at, token in enumerate(script) if self.pieces.text([token]) in self.pieces.stop]
+        if not script or stops != ([len(script) - 1] if job.finish == "stop" else []):
+            raise DiscardError("the script is empty or does not end at its stop token")
+        body = self.scripted(self.express(job.body), script)
+        if job.finish == "length":
+            body["max_tokens"] = len(script)
+        return body, script
+
+    def _suffix(self, body: JsonObject) -> int:
+        """How many tokens the template writes after the last message: the part of a ruler that is lost."""
+        plain = _without(body, *_DELIVERY, "tool_choice")
+        settings = _without(plain, "messages", "tools", "max_tokens")
+        shape = json.dumps([settings, bool(body.get("tools")), body["messages"][-1]["role"]])
+        if shape not in self._suffixes:
+            said = self.say(self.scripted(plain, list(_RULER.encode()), suffix=0))
+            if len(said) < 8 or not _RULER.endswith(said):
+                raise DiscardError(NOT_EMITTED)
+            self._suffixes[shape] = len(_RULER) - len(said)
+        return self._suffixes[shape]
+
+
+def accepted(answer: Answer) -> JsonObject:
+    """The body of an answer to a request that no parser reads."""
+    if not answer.ok:
+        raise RefusalError(error_text(answer.body) or f"HTTP {answer.status}")
+    return answer.body
+
+
+def _without(body: JsonObject, *keys: str) -> JsonObject:
+    return {key: value for key, value in body.items() if key not in keys}
+
+
+def _response(answer: Answer, streamed: bool) -> Response:
+    if answer.status != 200:
+        return Response("raised", body=answer.body, error=_stable(error_text(answer.body)))
+    if not streamed:
+        if not answer.complete:
+            raise SilenceError(ConnectionError("the reply broke off"))
+        return Response(body=answer.body)
+    errors = [event for event in answer.events if "error" in event]
+    response = Response(chunks=[event for event in answer.events if "error" not in event])
+    if errors or not answer.complete:
+        message = _stable(error_text(errors[0])) if errors else "the stream broke off"
+        return replace(response, outcome="raised", error=message)
+    return response
+
+
+def _stable(message: str) -> str:
+    """An error's message without the positions and the pieces of output that servers put into it."""
+    head = re.split(r"[:\n]", message.strip(), maxsplit=1)[0]
+    return re.sub(r"\d+", "N", re.sub(r"""(?<!\w)['"`].*['"`]""", "…", head))[:200] or "an error reply"

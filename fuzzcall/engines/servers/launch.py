@@ -1,0 +1,103 @@
+"""From an engine's spec to its server."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from fuzzcall.engines.servers import llama_server, transformers_serve
+from fuzzcall.engines.servers.compatible import Compatible
+from fuzzcall.engines.servers.engine import Server
+from fuzzcall.engines.servers.llama_server import LlamaServer
+from fuzzcall.engines.servers.ollama import Ollama
+from fuzzcall.engines.servers.process import MEMORY, Process, Site
+from fuzzcall.engines.servers.transformers_serve import TransformersServe
+from fuzzcall.engines.servers.wire import Client, SilenceError
+from fuzzcall.values.errors import FuzzcallError
+
+_SERVERS: dict[str, tuple[str, Callable[[Path], Server]]] = {
+    Ollama.name: ("ollama", Ollama),
+    LlamaServer.name: ("llama-server", LlamaServer),
+    TransformersServe.name: ("transformers", TransformersServe),
+}
+NAMES = tuple(_SERVERS)
+_LAUNCHES = {LlamaServer.name: llama_server.launch, TransformersServe.name: transformers_serve.launch}
+
+
+def start(spec: str, notify: Callable[[str], object] = lambda _: None) -> Server:
+    """The engine for `NAME`, `NAME@PATH` or a URL."""
+    spec = spec.strip()
+    if spec.lower().startswith(("http://", "https://")):
+        return _connect(_client(spec))
+    name, binary = _find(spec)
+    notify(f"Starting {binary}")
+    server = _SERVERS[name][1](binary)
+    try:
+        server.version  # noqa: B018 - a program that cannot run should fail now
+    except SilenceError as error:
+        server.close()
+        raise server.site.lost(error) from error
+    return server
+
+
+@contextmanager
+def serve(spec: str, model: Path, memory: int = MEMORY) -> Iterator[str]:
+    """Run `llama-server` on a GGUF file or `transformers-serve` on a folder, and yield the URL with `/v1`.
+
+    The model's name is its absolute path.
+    """
+    name, binary = _find(spec)
+    if name not in _LAUNCHES:
+        raise FuzzcallError(f"{name} cannot be started on a path: use {' or '.join(_LAUNCHES)}.")
+    if not model.exists():
+        raise FuzzcallError(f"{model} does not exist: name a GGUF file or a model's folder.")
+    process = Process(replace(_LAUNCHES[name](model.absolute(), binary), memory=memory))
+    try:
+        yield f"{process.client.root}/v1"
+    finally:
+        process.stop()
+
+
+def _find(spec: str) -> tuple[str, Path]:
+    name, _, path = spec.partition("@")
+    name = name.lower()
+    if name not in _SERVERS:
+        raise FuzzcallError(f"Unknown server {spec!r}: use {', '.join(NAMES)} or a URL.")
+    program = _SERVERS[name][0]
+    found = shutil.which(Path(path).expanduser().absolute() if path else program)
+    if found is None:
+        problem = f"{path} is not a program" if path else f"`{program}` is not on PATH"
+        raise FuzzcallError(f"{spec}: {problem}. Install it, or name it as {name}@/path/to/{program}.")
+    return name, Path(found).absolute()
+
+
+def _client(url: str) -> Client:
+    try:
+        parts = urlsplit(url)
+        plain = parts.hostname and parts.port != 0 and "@" not in parts.netloc and not parts.query
+    except ValueError:
+        plain = False
+    if not plain or not url.isascii():
+        # The URL is left out, because it may hold a password.
+        raise FuzzcallError("The engine's URL is not plain: write it as http://HOST:PORT/v1, with no login.")
+    return Client(f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/').removesuffix('/v1')}")
+
+
+def _connect(client: Client) -> Server:
+    """Ollama and llama-server are told by their own routes, which allow a stricter check of the script."""
+    try:
+        models = client.send("/v1/models", seconds=30)
+        if not models.ok:
+            raise FuzzcallError(
+                f"{client.root}/v1/models answers HTTP {models.status}: "
+                "give the final address of an OpenAI-compatible server that needs no key."
+            )
+        if "build_info" in client.send("/props").body:
+            return LlamaServer(client)
+        if "version" in client.send("/api/version").body:
+            return Ollama(client)
+    except SilenceError as error:
+        raise Site(client).lost(error) from error
+    return Compatible(client)

@@ -1,0 +1,94 @@
+"""HTTP to one server. `http.client` reads no proxy variable and follows no redirect."""
+
+import json
+import time
+from contextlib import closing
+from dataclasses import dataclass
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from typing import Any
+from urllib.parse import urlsplit
+
+from fuzzcall.values.base import JsonObject
+
+CHAT = "/v1/chat/completions"
+PATIENCE = 120.0
+"""Seconds for a request that may have to load a model."""
+
+_MOST_BYTES = 32 << 20
+
+
+class SilenceError(Exception):
+    """The server gave no complete answer."""
+
+    def __init__(self, cause: Exception) -> None:
+        super().__init__(str(cause) or type(cause).__name__)
+        self.timed_out = isinstance(cause, TimeoutError)
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    content: bytes
+    complete: bool = True
+    """False when the server dropped the connection in the middle of the body."""
+
+    @property
+    def ok(self) -> bool:
+        return self.status == 200 and self.complete
+
+    @property
+    def json(self) -> Any:
+        return _value(self.content)
+
+    @property
+    def body(self) -> JsonObject:
+        """The JSON object that it holds, or else its text as an error."""
+        value = self.json
+        return value if isinstance(value, dict) else {"error": str(value)}
+
+    @property
+    def events(self) -> list[JsonObject]:
+        """The events of a stream, without `[DONE]`."""
+        lines = (line.removeprefix(b"data:").strip() for line in self.content.splitlines())
+        return [_value(line) for line in lines if line.startswith(b"{")]
+
+
+def error_text(body: JsonObject) -> str:
+    error = body.get("error") or body.get("detail") or ""
+    return str(error.get("message", error) if isinstance(error, dict) else error)
+
+
+@dataclass(frozen=True)
+class Client:
+    root: str
+    """The server's address, without `/v1`."""
+
+    def send(self, path: str, body: JsonObject | bytes | None = None, seconds: float = PATIENCE) -> Answer:
+        url = urlsplit(self.root)
+        connect = HTTPSConnection if url.scheme == "https" else HTTPConnection
+        payload = json.dumps(body).encode() if isinstance(body, dict) else body
+        deadline = time.monotonic() + seconds
+        try:
+            with closing(connect(url.netloc, timeout=seconds)) as connection:
+                method = "GET" if body is None else "POST"
+                connection.request(method, url.path + path, payload, {"Content-Type": "application/json"})
+                response = connection.getresponse()
+                content = bytearray()
+                try:
+                    while part := response.read1():
+                        content += part
+                        if time.monotonic() > deadline or len(content) > _MOST_BYTES:
+                            raise TimeoutError("the reply does not end")
+                except (HTTPException, ConnectionError):
+                    return Answer(response.status, bytes(content), complete=False)
+                return Answer(response.status, bytes(content))
+        except (OSError, HTTPException) as error:
+            raise SilenceError(error) from error
+
+
+def _value(content: bytes) -> Any:
+    text = content.decode(errors="replace")
+    try:
+        return json.loads(text)
+    except ValueError:
+        return {"error": text}
