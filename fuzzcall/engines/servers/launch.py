@@ -1,5 +1,6 @@
 """From an engine's spec to its server."""
 
+import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -42,6 +43,14 @@ def start(spec: str, notify: Callable[[str], object] = lambda _: None) -> Server
     return server
 
 
+def installed(spec: str) -> bool:
+    """Whether `NAME` or `NAME@PATH` names a server that could be started."""
+    try:
+        return bool(_find(spec))
+    except FuzzcallError:
+        return False
+
+
 @contextmanager
 def serve(spec: str, model: Path, memory: int = MEMORY) -> Iterator[str]:
     """Run `llama-server` on a GGUF file or `transformers-serve` on a folder, and yield the URL with `/v1`.
@@ -66,11 +75,16 @@ def _find(spec: str) -> tuple[str, Path]:
     if name not in _SERVERS:
         raise FuzzcallError(f"Unknown server {spec!r}: use {', '.join(NAMES)} or a URL.")
     program = _SERVERS[name][0]
-    found = shutil.which(Path(path).expanduser().absolute() if path else program)
-    if found is None:
-        problem = f"{path} is not a program" if path else f"`{program}` is not on PATH"
-        raise FuzzcallError(f"{spec}: {problem}. Install it, or name it as {name}@/path/to/{program}.")
-    return name, Path(found).absolute()
+    candidates = [Path(path).expanduser()] if path else [Path(each, program) for each in os.get_exec_path()]
+    for candidate in map(Path.absolute, candidates):
+        if shutil.which(candidate) and (
+            name != TransformersServe.name or transformers_serve.can_serve(candidate)
+        ):
+            return name, candidate
+    problem = f"{path} is not a program" if path else f"PATH has no `{program}`"
+    if name == TransformersServe.name:
+        problem += " with torch and transformers[serving] beside it"
+    raise FuzzcallError(f"{spec}: {problem}. Install it, or name it as {name}@/path/to/{program}.")
 
 
 def _client(url: str) -> Client:

@@ -5,7 +5,8 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from fuzzcall.families.format import PROBE, PROBE_TOOL, Format
+from fuzzcall.families.format import Format
+from fuzzcall.families.probes import PROBE, PROBE_TOOL
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.case import Message, Request
 from fuzzcall.values.errors import DiscardError

@@ -6,7 +6,8 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import groupby, product
 
-from fuzzcall.families.format import PROBE_TOOL, Format, probe_with
+from fuzzcall.families.format import Format
+from fuzzcall.families.probes import PROBE_TOOL, probe_with
 from fuzzcall.values.case import Request
 from fuzzcall.values.errors import DiscardError, UnsupportedError
 

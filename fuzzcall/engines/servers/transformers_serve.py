@@ -1,6 +1,7 @@
 """`transformers serve`. One server takes every format, and gives each model a process of its own."""
 
 import shlex
+import subprocess
 from pathlib import Path
 
 from fuzzcall.engines.interface import Parsers
@@ -16,6 +17,23 @@ from fuzzcall.families.format import Format
 from fuzzcall.values.errors import UnsupportedError
 
 _MOST_MODELS = 4
+_HAS_SERVING = (
+    "from importlib.util import find_spec; assert all(map(find_spec, ['torch', 'fastapi', 'uvicorn']))"
+)
+
+
+def can_serve(binary: Path) -> bool:
+    """fuzzcall's own environment has a `transformers` program too, but no torch."""
+    try:
+        return (
+            subprocess.run([_python(binary), "-P", "-c", _HAS_SERVING], capture_output=True).returncode == 0
+        )
+    except OSError:
+        return False
+
+
+def _python(binary: Path) -> Path:
+    return binary.resolve().with_name("python")
 
 
 def arguments(port: int | str = PORT) -> tuple[str, ...]:
@@ -33,7 +51,7 @@ class TransformersServe(Server):
 
     def __init__(self, binary: Path) -> None:
         super().__init__(binary)
-        self._python = binary.resolve().with_name("python")
+        self._python = _python(binary)
 
     @property
     def version(self) -> str:
