@@ -19,6 +19,8 @@ class Registry(Value):
 
     tool: tuple[str, ...] = ()
     reasoning: tuple[str, ...] = ()
+    model_types: tuple[str, ...] = ()
+    """For an engine that picks its parser by the model's type, the types that have one."""
 
 
 class Endpoint(Protocol):

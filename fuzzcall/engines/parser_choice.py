@@ -10,9 +10,12 @@ from fuzzcall.values.errors import FuzzcallError, UnsupportedError
 def choose_parsers(engine: Engine, profile: Profile, overrides: Parsers) -> Parsers:
     """The user's overrides, else the first of the profile's names that the engine registers."""
     registry = engine.registry()
+    label = f"{engine.name} {engine.version}"
+    # A model of the user's may bring its own parser along.
+    if registry.model_types and profile.model_type not in registry.model_types and not profile.origin:
+        raise UnsupportedError(f"{label} has no response template for {profile.slug}.")
     if not registry.tool and not registry.reasoning:
         return overrides  # The engine picks its own.
-    label = f"{engine.name} {engine.version}"
 
     def choose(kind: str) -> str | None:
         registered: tuple[str, ...] = getattr(registry, kind)

@@ -127,7 +127,7 @@ class WorkerEngine:
         message = {"handler": key, "body": job.body, "deltas": job.deltas, "finish": job.finish}
         try:
             fields = self._worker.ask(
-                {**message, "cpu_limit": limit, "trace": job.trace and self.traces},
+                {**message, "guided": job.guided, "cpu_limit": limit, "trace": job.trace and self.traces},
                 WALL_SECONDS + WALL_PER_CPU_SECOND * limit,
             )
         except TimeoutError:

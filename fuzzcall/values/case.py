@@ -46,7 +46,16 @@ class Request(Value):
 
 
 EditKind = Literal[
-    "drop", "double", "damage", "whitespace", "quotes", "key_order", "prose_after", "undeclared_tool"
+    "drop",
+    "double",
+    "damage",
+    "compact",
+    "spread",
+    "quotes",
+    "key_order",
+    "prose_before",
+    "prose_after",
+    "undeclared_tool",
 ]
 
 

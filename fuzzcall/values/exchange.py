@@ -19,6 +19,8 @@ class Job:
     finish: Literal["stop", "length"] = "stop"
     cpu_limit: float = 2.0
     """CPU seconds after which the parse counts as a hang."""
+    guided: bool = True
+    """Whether a grammar that the engine sets for this request may divert the script. A server always may."""
     trace: bool = False
     """Whether to record the branches that the engine's parser modules take."""
 

@@ -186,7 +186,8 @@ class _Scheduler:
                 requests.append(self._admit(tokenized))
             states.append(manager.rid_to_state[choice.rid])
             waiters.append(manager._wait_one_response(choice))
-        self._check_grammar(requests[0])
+        if self.script.guided:
+            self._check_grammar(requests[0])
         self.script.start()
         for delta in self.script.deltas:
             with serving.feeding_tokens():

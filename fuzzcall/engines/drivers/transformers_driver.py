@@ -53,7 +53,7 @@ class Driver:
             raise ImportError("transformers serve needs fastapi, openai, pydantic and uvicorn")
 
     def registry(self) -> Json:
-        return {"tool": [], "reasoning": []}
+        return {"model_types": [each for types in _serving._RESPONSE_TEMPLATE_FALLBACKS for each in types]}
 
     def open(self, model: Json) -> "Route":
         parser = self._parser_name(model)

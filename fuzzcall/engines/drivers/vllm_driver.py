@@ -190,7 +190,7 @@ class _Core:
         request = Request.from_engine_core_request(added, None)
         if self.script.finish == "length":
             request.max_tokens = sum(map(len, self.script.deltas))
-        constrained = request.use_structured_output
+        constrained = self.script.guided and request.use_structured_output
         if constrained:
             self._grammars.grammar_init(request)
             if isinstance(failure := request.structured_output_request.grammar, Exception):

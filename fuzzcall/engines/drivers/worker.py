@@ -44,6 +44,8 @@ class Script:
     """One list for each step. With `finish` of `stop`, the very last id is the stop token."""
     finish: str = "stop"
     on_start: Callable[[], None] = lambda: None
+    guided: bool = True
+    """False to skip the grammar that the engine sets for the request, and reach the parser regardless."""
     started: bool = False
     caught: BaseException | None = None
 

@@ -65,7 +65,7 @@ class JobServer:
             if job["trace"]:
                 self._tracer.start()
 
-        script = self._script = Script(job["deltas"], job["finish"], on_start)
+        script = self._script = Script(job["deltas"], job["finish"], on_start, job["guided"])
         chunks: list[Json] = []
         self._chunks = chunks if job["body"].get("stream") else None
         os.ftruncate(2, 0)  # The log holds one job's output.

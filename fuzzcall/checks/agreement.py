@@ -1,0 +1,45 @@
+"""Checks that compare two runs of one output, and so need no expected answer."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from fuzzcall.checks.compare import same_calls, same_text
+from fuzzcall.checks.evidence import Evidence
+from fuzzcall.values.reply import Reply
+
+# Four times the length costs 4 times the time when linear and 16 when quadratic.
+_SUPERLINEAR_EXPONENT = 1.45
+LEAST_NOTICEABLE_SECONDS = 0.4
+
+
+def disagreement(evidence: Evidence, left: Reply, right: Reply) -> str | None:
+    """Serves `stream_equals_nonstream` and `split_invariance`."""
+    if evidence.cut:
+        finished = len(evidence.expected.calls) if evidence.expected else 0
+        return None if same_calls(left.calls[:finished], right.calls[:finished]) else "calls_disagree"
+    if not same_calls(left.calls, right.calls):
+        return "calls_disagree"
+    if evidence.output.well_formed:
+        return None if same_text(left, right) else "text_disagrees"
+    # How rejected markup is shown may differ; whether an answer arrives at all may not.
+    message = evidence.output.message
+    answers_only = not left.calls and not (message and message.calls) and left.outcome == right.outcome
+    if answers_only and bool(left.content.strip()) != bool(right.content.strip()):
+        return "text_disagrees"
+    return None
+
+
+def irrelevant_change(plain: Reply, changed: Reply) -> bool:
+    """Whether an unmatched stop string or another choice changed the reply."""
+    same_end = (plain.outcome, plain.finish) == (changed.outcome, changed.finish)
+    return not (same_end and same_calls(plain.calls, changed.calls) and same_text(plain, changed))
+
+
+def linear_time(ladder: Sequence[tuple[int, float]]) -> bool:
+    """Whether CPU seconds grow too fast over rungs of (tokens, seconds). Every step must show it."""
+    (shortest, least), (longest, most) = ladder[0], ladder[-1]
+    steady = all(
+        later / earlier > more / fewer * 1.15 for (fewer, earlier), (more, later) in pairwise(ladder)
+    )
+    steep: bool = most / least > (longest / shortest) ** _SUPERLINEAR_EXPONENT
+    return most >= LEAST_NOTICEABLE_SECONDS and steady and steep

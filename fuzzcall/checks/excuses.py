@@ -1,0 +1,141 @@
+"""When a mismatch is not the engine's fault: the classes `format` and `policy`."""
+
+import ast
+import json
+import keyword
+import re
+from typing import Any, NamedTuple
+
+from fuzzcall.checks.compare import calls_symptom, text_symptom
+from fuzzcall.checks.evidence import Evidence
+from fuzzcall.families.layout import Gap, Layout, Span
+from fuzzcall.families.syntax import Syntax
+from fuzzcall.values.arguments import descendants, keys_in, same_json, schema_errors
+from fuzzcall.values.case import Call, Message
+from fuzzcall.values.errors import DiscardError, UnsupportedError
+from fuzzcall.values.reply import Reply
+from fuzzcall.values.verdict import Area, Class
+
+_NOT_IN_A_BARE_WORD = re.compile(r"""[{}\[\]()<>,:="'\\\x00-\x1f]|^\s|\s$|^$""")
+_NEEDS_AN_ESCAPE = re.compile(r"[\\\x00-\x1f]")
+
+
+class Excuse(NamedTuple):
+    class_: Class
+    reason: str
+
+
+_NO_ESCAPE = Excuse("format", "a payload holds a delimiter for which the format has no escape")
+_OTHER_READING = Excuse("format", "the output has another honest reading")
+
+
+def _lacks_escape(span: Span, following: Gap, layout: Layout, syntax: Syntax) -> bool:
+    written = layout.text[span.start : span.end]
+    if any(delimiter in written for delimiter in syntax.value_delimiters):
+        return True
+    before, after = layout.text[span.start - 1 : span.start], layout.text[span.end : following.end]
+    if before in ('"', "'") and after.startswith(before):
+        bare = re.sub(r"\\.", "", written) if written != span.payload else written
+        return before in bare or bool(_NEEDS_AN_ESCAPE.search(bare))
+    if span.role == "value":
+        # The value's end may complete a delimiter together with the markup that follows it.
+        return any(0 <= (written + after).find(end) < len(written) for end in syntax.value_delimiters)
+    if syntax.pythonic:
+        return not written.isidentifier() or keyword.iskeyword(written)
+    spaced_name = span.role == "name" and " " in written
+    return spaced_name or bool(_NOT_IN_A_BARE_WORD.search(written) or syntax.markers_in(written))
+
+
+def case_excuse(evidence: Evidence) -> Excuse | None:
+    """A reason, known before any reply is read, why engines may get this case wrong."""
+    output, request = evidence.output, evidence.case.request
+    syntax, layout, message = output.syntax, output.layout, output.message or Message()
+    prose = [message.reasoning, message.content]
+    if layout is None:
+        payloads = [*prose]
+        for call in message.calls:
+            payloads += [*keys_in(call.arguments), *map(str, descendants(call.arguments))]
+        if any(stop in payload for payload in payloads for stop in output.format.stop_tokens):
+            return Excuse("format", "a payload holds a stop token")
+    for gap in layout.gaps() if layout else ():
+        if (
+            layout
+            and gap.before
+            and gap.before.call is not None
+            and _lacks_escape(gap.before, gap, layout, syntax)
+        ):
+            return _NO_ESCAPE
+    quoted = {marker for text in prose for marker in syntax.markers_in(text)}
+    if quoted & syntax.reasoning_markers:
+        return _NO_ESCAPE
+    if quoted or (syntax.call_head and any(syntax.call_head in text for text in prose)):
+        return Excuse("policy", "call syntax is quoted in reasoning or content")
+    has_calls = message.calls or (output.message is None and syntax.markers_in(output.text))
+    if has_calls and (not request.tools or request.tool_choice == "none"):
+        return Excuse("policy", "call syntax with no tools on offer")
+    if any(edit.kind == "prose_after" for edit in evidence.case.edits):
+        return Excuse("policy", "prose follows the last call")
+    return None
+
+
+def _is_literal_of(text: str, value: Any) -> bool:
+    for read in (json.loads, ast.literal_eval):
+        for spelling in (text.strip(), text.strip().lower()):
+            try:
+                if same_json(read(spelling), value):
+                    return True
+            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                continue
+    return False
+
+
+def _respects_types(evidence: Evidence, call: Call) -> bool:
+    """Parsers are not expected to validate, so a missing or undeclared key does not count."""
+    errors = schema_errors(evidence.schema_of(call.name), call.arguments)
+    return all(not error.path and error.validator in ("required", "additionalProperties") for error in errors)
+
+
+def _with_literals_restored(meant: Call, read: Call) -> Call:
+    """`read`, with each unquoted string that the engine took for a literal turned back."""
+    restored = {
+        key: wanted
+        if isinstance(wanted := meant.arguments.get(key), str) and _is_literal_of(wanted, got)
+        else got
+        for key, got in read.arguments.items()
+    }
+    return read.but(arguments=restored)
+
+
+def _renders_back(evidence: Evidence, reading: Message) -> bool:
+    output = evidence.output
+    try:
+        text, _ = output.format.render(evidence.case.request, reading)
+    except (DiscardError, UnsupportedError):
+        return False
+    return text == output.text or (output.layout is not None and text == output.layout.text)
+
+
+def reply_excuse(evidence: Evidence, reply: Reply, area: Area) -> Excuse | None:
+    """Whether what the reply says in this area is another honest reading of the same bytes."""
+    syntax, message, expected = evidence.output.syntax, evidence.output.message, evidence.expected
+    if not (message and expected) or area not in ("call", "text"):
+        return None
+    judged = reply.calls[: len(expected.calls)] if evidence.cut else reply.calls
+    if len(judged) < len(expected.calls) or any(call.arguments is None for call in judged):
+        return None
+    calls = [Call(name=call.name, arguments=call.arguments or {}) for call in judged]
+    if not all(_respects_types(evidence, call) for call in calls):
+        return None
+    if syntax.untyped_values and len(calls) == len(expected.calls):
+        calls = list(map(_with_literals_restored, expected.calls, calls))
+
+    readings = []
+    if area == "call" and calls_symptom(expected.calls, judged):
+        readings.append(message.but(calls=(*calls, *message.calls[len(expected.calls) :])))
+    prose = message.reasoning + message.content
+    moved_markup = any(marker not in prose for marker in syntax.markers_in(reply.reasoning + reply.content))
+    if not (moved_markup or evidence.cut) and text_symptom(expected, reply) not in (None, "edge_whitespace"):
+        readings.append(
+            Message(reasoning=reply.reasoning.strip(), content=reply.content.strip(), calls=tuple(calls))
+        )
+    return _OTHER_READING if any(_renders_back(evidence, reading) for reading in readings) else None

@@ -1,0 +1,39 @@
+"""Telling well-formed raw output from edited output."""
+
+from collections.abc import Iterator
+
+from fuzzcall.families.format import Format
+from fuzzcall.families.output import produce
+from fuzzcall.values.case import Case, Edit
+from fuzzcall.values.errors import DiscardError, UnsupportedError
+
+
+def _readings(case: Case) -> Iterator[Case]:
+    if case.raw is None or case.message is None:
+        return
+    rendered = case.but(raw=None)
+    yield rendered
+    if case.message.calls and case.message.content:
+        prose = Edit(kind="prose_after", text=case.message.content)
+        yield rendered.but(message=case.message.but(content=""), edits=(prose,))
+
+
+def recognise(format: Format, case: Case) -> Case:
+    """The rendered case whose tokens equal this raw one's, or else the case unchanged."""
+    raw = case.raw
+    for reading in _readings(case):
+        assert raw is not None
+        try:
+            output = produce(format, reading)
+        except (DiscardError, UnsupportedError):
+            continue
+        if not output.text.startswith(raw.text) or len(raw.text) not in output.ends:
+            continue
+        count = output.ends.index(len(raw.text)) + 1
+        if raw.token_ids not in (None, tuple(output.ids[:count])):
+            continue
+        if raw.truncated and count < len(output.ids) and not reading.edits:
+            return reading.but(delivery=case.delivery.but(cut=count))
+        if not raw.truncated and output.text == raw.text:
+            return reading
+    return case

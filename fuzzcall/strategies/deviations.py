@@ -1,0 +1,48 @@
+"""Drawing the deviations that models make and templates never render."""
+
+from collections.abc import Iterator
+from random import Random
+
+from fuzzcall.families.edits import splices
+from fuzzcall.families.layout import Layout
+from fuzzcall.families.syntax import Syntax
+from fuzzcall.values.case import Edit, EditKind
+
+_WEIGHTS: dict[EditKind, float] = {
+    "drop": 10,
+    "damage": 2,
+    "double": 2,
+    "compact": 1,
+    "spread": 1,
+    "quotes": 2,
+    "key_order": 1.5,
+    "prose_before": 2,
+    "prose_after": 0.3,
+    "undeclared_tool": 1.5,
+}
+
+
+def _possible(rng: Random, kind: EditKind, layout: Layout, syntax: Syntax) -> Iterator[Edit]:
+    calls = len(layout.message.calls)
+    call = rng.randrange(calls) if calls else None
+    if kind in ("drop", "damage", "double"):
+        markup = "\0".join(layout.text[gap.start : gap.end] for gap in layout.gaps())
+        for marker in dict.fromkeys(syntax.markers_in(markup)):
+            owner = None if marker in syntax.reasoning_markers else call
+            yield Edit(kind=kind, call=owner, marker=marker, nth=rng.choice((0, -1, -1)))
+    elif kind == "prose_before":
+        # A format may have a call marker that its template leaves out of history.
+        for marker in ("", *syntax.unrendered[:1]):
+            yield Edit(kind=kind, call=call, text=f"Next: {marker}")
+    elif kind == "prose_after":
+        yield Edit(kind=kind, text="\nDone.")
+    else:
+        yield Edit(kind=kind, call=call, text="undeclared" if kind == "undeclared_tool" else "")
+
+
+def draw_edit(rng: Random, layout: Layout, syntax: Syntax) -> Edit | None:
+    """An edit that changes this output."""
+    for kind in rng.choices(list(_WEIGHTS), list(_WEIGHTS.values()), k=4):
+        if edits := [edit for edit in _possible(rng, kind, layout, syntax) if splices(layout, syntax, edit)]:
+            return rng.choice(edits)
+    return None

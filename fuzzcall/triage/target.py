@@ -1,0 +1,155 @@
+"""A target: one format on one engine, ready to be asked."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from fuzzcall.engines.interface import Engine, Parsers
+from fuzzcall.engines.parser_choice import choose_parsers
+from fuzzcall.engines.specs import start_engine
+from fuzzcall.families import catalog, conversation
+from fuzzcall.families.format import Format
+from fuzzcall.families.output import Output
+from fuzzcall.families.syntax import Shape, syntax_of
+from fuzzcall.values.base import JsonObject
+from fuzzcall.values.case import Case
+from fuzzcall.values.errors import UnsupportedError
+from fuzzcall.values.exchange import Arc, Job, Response
+from fuzzcall.values.finding import Aim, Setup
+from fuzzcall.values.verdict import Mode
+
+PATIENCE = 2.0
+"""CPU seconds after which a short parse counts as a hang. A sound one takes a few milliseconds."""
+_SECONDS_PER_TOKEN = 0.01
+_REMEMBERED_RESPONSES = 256
+
+
+def load_format(aim: Aim) -> Format:
+    return catalog.load_model(aim.model) if aim.model else catalog.load(aim.format)
+
+
+class Target:
+    def __init__(self, engine: Engine, aim: Aim) -> None:
+        """Raises UnsupportedError when the engine has no parser for the format."""
+        overrides = Parsers(tool=aim.tool_parser, reasoning=aim.reasoning_parser)
+        if not aim.model:
+            # Before the format is loaded, so that nothing is downloaded for a pair that cannot run.
+            choose_parsers(engine, catalog.select([aim.format])[0], overrides)
+        self.engine = engine
+        self.format = load_format(aim)
+        self.endpoint = engine.open(self.format, overrides)
+        self.setup = Setup(
+            aim=aim,
+            engine=engine.name,
+            version=engine.version,
+            tool_parser=self.endpoint.parsers.tool,
+            reasoning_parser=self.endpoint.parsers.reasoning,
+            template_sha256=self.format.template_sha256,
+            template_source=self.format.profile.source,
+            official_template=self.format.profile.official,
+            tokenizer=self.format.tokenizer_name,
+        )
+        self.parses = 0
+        self.engine_cpu = 0.0
+        self.patience = PATIENCE
+        self.arcs: set[Arc] | None = None
+        """While this is a set, every job is traced into it."""
+        self._responses: dict[str, Response] = {}
+
+    @cached_property
+    def shapes(self) -> tuple[Shape, ...]:
+        """The shapes of message that this target can be expected to read."""
+        syntax = syntax_of(self.format)
+        if self.setup.reasoning_parser or not self.engine.registry().reasoning:
+            return syntax.shapes
+        if not any(shape.calls for shape in syntax.shapes_without_thought):
+            raise UnsupportedError(
+                f"{self.format.slug} always writes reasoning markup: pass --reasoning-parser."
+            )
+        return syntax.shapes_without_thought
+
+    def job(self, case: Case, output: Output, mode: Mode) -> Job:
+        request = case.request
+        body: JsonObject = {
+            "messages": conversation.messages(request, self.format),
+            "stream": mode == "stream",
+        }
+        forced = request.tool_choice in ("required", "named")
+        if request.tools:
+            body["tools"] = [tool.wire() for tool in request.tools]
+            body["tool_choice"] = request.tool_choice
+            if request.tool_choice == "named":
+                called = (
+                    output.message.calls[0] if output.message and output.message.calls else request.tools[0]
+                )
+                body["tool_choice"] = {"type": "function", "function": {"name": called.name}}
+        if request.stop:
+            body["stop"] = list(request.stop)
+        if request.n > 1:
+            body["n"] = request.n
+        if kwargs := self.format.template_kwargs(request.thinking):
+            body["chat_template_kwargs"] = kwargs
+        deltas = output.deltas(case.delivery)
+        if mode == "whole":
+            # Nobody sees the steps of an unstreamed reply, and one step is the cheapest.
+            tokens = [token for delta in deltas for token in delta]
+            deltas = [tokens] if self.engine.groups_tokens else [[token] for token in tokens]
+        limit = self.patience + _SECONDS_PER_TOKEN * len(output.ids)
+        return Job(body, deltas, "length" if output.is_cut(case.delivery) else "stop", limit, guided=forced)
+
+    def run(self, job: Job) -> Response:
+        """Really runs the job."""
+        response = self.endpoint.run(job if self.arcs is None else replace(job, trace=True))
+        self.parses += 1
+        self.engine_cpu += response.cpu
+        if self.arcs is not None:
+            self.arcs |= response.arcs
+        return response
+
+    def ask(self, job: Job) -> Response:
+        """Runs the job, unless it has just been run."""
+        key = repr(job)
+        if self.arcs is not None or key not in self._responses:
+            if len(self._responses) >= _REMEMBERED_RESPONSES:
+                self._responses.clear()
+            self._responses[key] = self.run(job)
+        return self._responses[key]
+
+    def reset(self) -> None:
+        """Forget every earlier request, here and in the engine."""
+        self._responses.clear()
+        self.engine.reset()
+
+
+class Targets:
+    """Starts each engine and opens each target once. Closing it stops the engines."""
+
+    def __init__(self, notify: Callable[[str], None] = lambda _: None) -> None:
+        self._notify = notify
+        self._engines: dict[tuple[str, str | None], Engine] = {}
+        self._targets: dict[Aim, Target] = {}
+
+    def engine(self, spec: str, plugin: str | None = None) -> Engine:
+        if (spec, plugin) not in self._engines:
+            self._engines[spec, plugin] = start_engine(
+                spec, plugin=Path(plugin) if plugin else None, notify=self._notify
+            )
+        return self._engines[spec, plugin]
+
+    def open(self, aim: Aim) -> Target:
+        if aim not in self._targets:
+            self._targets[aim] = Target(self.engine(aim.engine, aim.plugin), aim)
+        return self._targets[aim]
+
+    def close(self) -> None:
+        self._targets.clear()
+        while self._engines:
+            self._engines.popitem()[1].close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

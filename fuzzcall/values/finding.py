@@ -1,0 +1,135 @@
+"""A finding: one cause of failure, with the evidence for it."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from fuzzcall.values.base import Value
+from fuzzcall.values.case import Case, Message
+from fuzzcall.values.reply import Reply
+from fuzzcall.values.verdict import Mode, Verdict
+
+
+class Aim(Value):
+    """What the user's flags say about one target. It is enough to open that target again, anywhere."""
+
+    engine: str
+    """An `--engine` spec."""
+    format: str
+    model: str | None = None
+    """What `--model` resolved to, for a format that has no profile."""
+    tool_parser: str | None = None
+    reasoning_parser: str | None = None
+    plugin: str | None = None
+
+
+class Setup(Value):
+    """What a result was really obtained with."""
+
+    aim: Aim
+    engine: str
+    version: str
+    tool_parser: str | None = None
+    reasoning_parser: str | None = None
+    template_sha256: str
+    template_source: str = ""
+    official_template: bool = True
+    tokenizer: str
+
+    @property
+    def format(self) -> str:
+        return self.aim.format
+
+    @property
+    def family(self) -> str:
+        return self.format.partition("/")[0]
+
+
+class Sample(Value):
+    """One failing case, and what the engine made of it."""
+
+    setup: Setup
+    case: Case
+    verdict: Verdict
+    deltas: tuple[tuple[str, ...], ...]
+    """The text of each token that arrived, grouped by delta, without the stop token."""
+    expected: Message | None
+    replies: dict[Mode, Reply]
+    after: tuple[Case, ...] = ()
+    """Requests that must come first, when the case passes in a fresh worker."""
+
+    @property
+    def output(self) -> str:
+        return "".join(token for delta in self.deltas for token in delta)
+
+    @property
+    def observed(self) -> Reply:
+        return self.replies[self.verdict.mode]
+
+
+class SourceLine(Value):
+    file: str
+    line: int
+    text: str
+
+
+class Explanation(Value):
+    passing_output: str | None = None
+    """The output of the nearest case that passes."""
+    passing_change: str = ""
+    """What was taken away to get that case."""
+    lines: tuple[SourceLine, ...] = ()
+    """Lines of the engine that only the failing case runs."""
+    fails_with_marker_as_text: bool | None = None
+    """For a quoted marker: whether the case also fails with it spelt in ordinary tokens."""
+    parser_only: bool = False
+    """The grammar that the engine sets by default would keep a model from writing this output."""
+
+
+class Confirmation(Value):
+    server: str
+    status: Literal["confirmed", "parser-only", "not reproduced"]
+    serve_command: str = ""
+    curl: str = ""
+
+
+class Finding(Value):
+    version: Literal[1] = 1
+    id: str = Field(pattern=r"^[a-z0-9][a-z0-9._-]*$")
+    title: str
+    parser: str
+    trigger: tuple[str, ...]
+    """The features without which the case stops failing."""
+    samples: tuple[Sample, ...] = Field(min_length=1)
+    """The smallest first; at most one for each format."""
+    formats: tuple[str, ...]
+    modes: tuple[Mode, ...]
+    explanation: Explanation = Explanation()
+    found_at: float = 0.0
+    """Unix time of the first hit."""
+    fails_on: tuple[str, ...] = ()
+    passes_on: tuple[str, ...] = ()
+    """Other versions of the engine on which the first sample passes."""
+    confirmation: Confirmation | None = None
+
+    @property
+    def sample(self) -> Sample:
+        return self.samples[0]
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.sample.verdict
+
+    @property
+    def engine(self) -> str:
+        return self.sample.setup.engine
+
+    @property
+    def denies_service(self) -> bool:
+        """Whether anyone who can prompt the model could stall a server with it."""
+        return self.verdict.area == "time"
+
+    @property
+    def order(self) -> tuple[bool, bool, int, str]:
+        """Sorts the most harmful first, and misread well-formed output before deviations."""
+        return (self.verdict.class_ != "bug", self.explanation.parser_only, self.verdict.rank, self.id)
