@@ -1,0 +1,65 @@
+"""The `fuzzcall` command. Each subcommand imports what it needs when it runs, so `--help` is instant."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from fuzzcall.cli.settings import defaults_from_pyproject
+from fuzzcall.values.errors import FuzzcallError
+
+_COMMANDS = (
+    "run",
+    "shrink",
+    "replay",
+    "harvest",
+    "report",
+    "confirm",
+    "probe",
+    "engines",
+    "families",
+    "scripted_model",
+)
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+for _name in _COMMANDS:
+    app.command(_name.replace("_", "-"))(import_module(f"fuzzcall.cli.{_name}").command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"fuzzcall {version('fuzzcall')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    context: typer.Context,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find, shrink and save bugs in the tool-call parsers of LLM inference engines."""
+    context.default_map = defaults_from_pyproject(context)
+
+
+def main() -> None:
+    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="fuzzcall")
+    except FuzzcallError as error:
+        from fuzzcall.report.text import one_line
+
+        print(f"fuzzcall: {one_line(str(error))}", file=sys.stderr)
+        sys.exit(2)

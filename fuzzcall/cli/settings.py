@@ -1,0 +1,55 @@
+"""Defaults for flags, from `[tool.fuzzcall]` in the current folder's pyproject.toml."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from fuzzcall.values.errors import FuzzcallError
+
+_FILE = Path("pyproject.toml")
+# `probe` talks to a live deployment: a checked-out file must not choose its address or its key.
+_CONFIGURABLE = ("run", "shrink", "replay", "harvest", "report")
+# These say what to search. Replaying and shrinking take them from their input.
+_RUN_ONLY = ("family", "model", "tools", "tool-parser", "reasoning-parser", "baseline", "junit")
+
+
+def _table() -> tuple[dict[str, Any], str]:
+    try:
+        text = _FILE.read_text(encoding="utf-8-sig") if _FILE.is_file() else ""
+        table = tomllib.loads(text).get("tool", {}).get("fuzzcall", {}) if "fuzzcall" in text else {}
+    except (OSError, ValueError) as error:
+        raise FuzzcallError(f"{_FILE}: {error}. Fix the file.") from error
+    return table, text
+
+
+def defaults_from_pyproject(context: typer.Context) -> dict[str, dict[str, Any]]:
+    table, text = _table()
+    commands = context.command.commands  # type: ignore[attr-defined]
+    defaults: dict[str, dict[str, Any]] = {name: {} for name in _CONFIGURABLE}
+    for written, value in table.items():
+        key = written.lower().replace("_", "-")
+        takers = [
+            (name, option)
+            for name in (("run",) if key in _RUN_ONLY else _CONFIGURABLE)
+            for option in commands[name].params
+            if f"--{key}" in option.opts
+        ]
+        found = re.compile(rf"^\s*\"?{re.escape(written)}\b", re.MULTILINE).search(
+            text, text.find("tool.fuzzcall")
+        )
+        where = f"{_FILE}:{text.count(chr(10), 0, found.start() if found else 0) + 1}"
+        if not takers:
+            raise FuzzcallError(
+                f"{where}: [tool.fuzzcall] has no setting {written!r}. Settings are named like flags."
+            )
+        for name, option in takers:
+            values = value if isinstance(value, list) else [value]
+            if (len(values) != 1 and not option.multiple) or any(
+                isinstance(each, dict | list) for each in values
+            ):
+                raise FuzzcallError(f"{where}: {written} takes one plain value.")
+            defaults[name][option.name] = list(map(str, values)) if option.multiple else str(values[0])
+    return defaults
