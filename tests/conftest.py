@@ -1,0 +1,29 @@
+import subprocess
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from fuzzcall.triage.target import Targets
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def targets():
+    with Targets() as opened:
+        yield opened
+
+
+@pytest.fixture
+def fuzzcall(tmp_path):
+    """Runs the command line in a scratch folder."""
+
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "fuzzcall", *map(str, arguments)]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=900, **options)
+
+    return run
