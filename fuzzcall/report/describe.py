@@ -1,0 +1,81 @@
+"""Findings in words, for every kind of report."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from fuzzcall.values.case import Message
+from fuzzcall.values.finding import Finding
+from fuzzcall.values.reply import Reply
+
+MODES = {"whole": "unstreamed", "stream": "streamed"}
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _prose(turn: Message | Reply) -> list[str]:
+    parts = {"reasoning": turn.reasoning, "content": turn.content}
+    return [f"{name} {_json(text)}" for name, text in parts.items() if text]
+
+
+def describe_message(message: Message | None) -> list[str]:
+    """One line for each part."""
+    if message is None:
+        return ["(not known)"]
+    calls = [f"call {call.name} {_json(call.arguments)}" for call in message.calls]
+    return [*_prose(message), *calls] or ["(nothing)"]
+
+
+def describe_reply(reply: Reply) -> list[str]:
+    """Lines that equal the message's where the reply is right."""
+    if reply.outcome != "answered":
+        return [" ".join(filter(None, (reply.outcome, reply.error, reply.site and f"in {reply.site}")))]
+    calls = [
+        f"call {call.name} {call.text if call.arguments is None else _json(call.arguments)}"
+        for call in reply.calls
+    ]
+    usual = reply.finish == ("tool_calls" if calls else "stop")
+    finish = [] if usual else [f"finish_reason {reply.finish}"]
+    return [*([*_prose(reply), *calls] or ["(nothing)"]), *finish, *(f"fault {f}" for f in reply.faults)]
+
+
+def describe_request(finding: Finding) -> list[str]:
+    """The tools, and whatever else is not the default."""
+    request = finding.sample.case.request
+    tools = [f"tool {tool.name} {_json(tool.parameters)}" for tool in request.tools] or ["no tools"]
+    settings = request.model_dump(exclude_defaults=True, exclude={"tools"})
+    return [*tools, *(f"{name} {_json(value)}" for name, value in settings.items())]
+
+
+def notes(finding: Finding) -> Iterator[str]:
+    """What a reader must know before passing the finding on."""
+    explanation = finding.explanation
+    if finding.denies_service:
+        yield "This can be a denial-of-service fault: disclose it to the maintainers privately."
+    if finding.verdict.excuse:
+        yield f"Class {finding.verdict.class_}: {finding.verdict.excuse}."
+    if count := len(finding.sample.after):
+        yield f"It depends on earlier requests: in a fresh worker it fails only after {count} other(s)."
+    if explanation.fails_with_marker_as_text is not None:
+        result = "also fails" if explanation.fails_with_marker_as_text else "passes"
+        yield f"It {result} with the marker spelt in ordinary tokens."
+    if explanation.parser_only:
+        yield "Parser only: where the engine's grammar is on, it keeps a model from writing this output."
+    if not finding.sample.setup.official_template:
+        yield "The template is not the vendor's own copy."
+    if finding.passes_on:
+        yield f"It fails on {', '.join(finding.fails_on)} and passes on {', '.join(finding.passes_on)}."
+    if confirmation := finding.confirmation:
+        yield f"On {confirmation.server}: {confirmation.status}."
+
+
+def replay_command(finding: Finding, folder: Path) -> str:
+    """`folder` is the crasher's own. A stored file never chooses code to run, so the command names it."""
+    aim = finding.sample.setup.aim
+    words = ["fuzzcall", "replay", str(folder), "--engine", aim.engine]
+    if aim.engine == finding.engine and aim.engine in ("vllm", "sglang", "transformers", "llamacpp"):
+        words = words[:3]
+    return shlex.join([*words, *(("--tool-parser-plugin", aim.plugin) if aim.plugin else ())])
