@@ -1,0 +1,57 @@
+"""What a campaign has learnt about one target. Rounds take it and give it back, so they can run anywhere."""
+
+from collections import Counter
+from typing import Literal
+
+from fuzzcall.values.base import Value
+from fuzzcall.values.case import Case
+from fuzzcall.values.finding import Setup
+from fuzzcall.values.verdict import Mode, Verdict
+
+MOST_KEPT_CASES = 64
+
+
+class Cause(Value):
+    """One way in which a finding shows on a target."""
+
+    finding: str
+    case: Case
+    verdict: Verdict
+    trigger: tuple[str, ...]
+    """Every feature that the case needs, where the finding names only the telling ones."""
+    modes: tuple[Mode, ...]
+
+
+class Progress(Value):
+    version: Literal[1] = 1
+    setup: Setup | None = None
+    rounds: int = 0
+    cases: int = 0
+    parses: int = 0
+    seconds: float = 0.0
+    engine_cpu: float = 0.0
+    causes: tuple[Cause, ...] = ()
+    arcs: frozenset[int] = frozenset()
+    """Checksums of the branches taken in the engine's parser modules."""
+    kept: tuple[Case, ...] = ()
+    """The latest cases that took a new branch."""
+    excused: dict[str, int] = {}
+    """Cases by `CLASS: reason`, for the classes `format` and `policy`."""
+    unjudged: dict[str, int] = {}
+    """Cases by the reason why they count neither as a pass nor as a failure."""
+
+    def plus(self, round: "Progress") -> "Progress":
+        causes = {(c.finding, c.trigger, c.verdict.area, c.modes): c for c in (*self.causes, *round.causes)}
+        return Progress(
+            setup=round.setup or self.setup,
+            rounds=self.rounds + round.rounds,
+            cases=self.cases + round.cases,
+            parses=self.parses + round.parses,
+            seconds=self.seconds + round.seconds,
+            engine_cpu=self.engine_cpu + round.engine_cpu,
+            causes=tuple(causes.values()),
+            arcs=self.arcs | round.arcs,
+            kept=(*self.kept, *round.kept)[-MOST_KEPT_CASES:],
+            excused=Counter(self.excused) + Counter(round.excused),
+            unjudged=Counter(self.unjudged) + Counter(round.unjudged),
+        )
