@@ -117,9 +117,13 @@ class Target:
             self._responses[key] = self.run(job)
         return self._responses[key]
 
+    def forget(self) -> None:
+        """The next job really runs, even if it has just been run."""
+        self._responses.clear()
+
     def reset(self) -> None:
         """Forget every earlier request, here and in the engine."""
-        self._responses.clear()
+        self.forget()
         self.engine.reset()
 
 

@@ -101,7 +101,7 @@ class Finding(Value):
     trigger: tuple[str, ...]
     """The features without which the case stops failing."""
     samples: tuple[Sample, ...] = Field(min_length=1)
-    """The smallest first; at most one for each format."""
+    """The first is the one that the title and the explanation are about."""
     formats: tuple[str, ...]
     modes: tuple[Mode, ...]
     explanation: Explanation = Explanation()

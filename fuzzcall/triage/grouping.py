@@ -1,0 +1,56 @@
+"""Telling a known cause from a new one, at the price of a parse or two."""
+
+from collections.abc import Iterator, Sequence
+
+from fuzzcall.strategies.feature import Subject
+from fuzzcall.strategies.features import FEATURES, features_of
+from fuzzcall.triage.failure import Failure, alike
+from fuzzcall.triage.trial import Trial
+from fuzzcall.values.progress import Cause
+
+
+def without(failure: Failure, feature: str) -> Iterator[Trial]:
+    """The failure's case, run with a feature taken out in each way that the format allows."""
+    for case in FEATURES[feature].removals(Subject(failure.case, failure.trial.output.syntax)):
+        if case != failure.case and (trial := failure.retry(case)):
+            yield trial
+
+
+def trigger_of(failure: Failure) -> tuple[str, ...]:
+    """The features of a shrunk case, less those that the format forces on every case."""
+    case, syntax = failure.case, failure.trial.output.syntax
+    subject = Subject(case, syntax)
+    return tuple(
+        feature.name
+        for feature in features_of(case, syntax)
+        if feature.tier != "structure" or any(map(failure.prepare, feature.removals(subject)))
+    )
+
+
+def _may_explain(cause: Cause, failure: Failure, present: set[str]) -> bool:
+    if not present.issuperset(cause.trigger) or (cause.case.raw is None) != (failure.case.raw is None):
+        return False
+    if cause.case.raw:
+        return alike(cause.verdict, failure.verdict) and cause.verdict.symptom == failure.verdict.symptom
+    sharp = bool(cause.trigger) and FEATURES[cause.trigger[0]].tier == "sharp"
+    if sharp and failure.verdict.area != "time" and cause.verdict.class_ == failure.verdict.class_:
+        return True
+    # What goes wrong in well-formed output also goes wrong beside a deviation.
+    verdict = failure.verdict.but(class_="bug") if cause.verdict.class_ == "bug" else failure.verdict
+    return failure.verdict.mode in cause.modes and alike(cause.verdict, verdict)
+
+
+def attribute(failure: Failure, causes: Sequence[Cause]) -> Cause | Failure:
+    """The known cause of a failure, or what still fails once the known triggers are out of it."""
+    for cause in sorted(causes, key=lambda cause: len(cause.trigger)):
+        present = {feature.name for feature in features_of(failure.case, failure.trial.output.syntax)}
+        if not _may_explain(cause, failure, present):
+            continue
+        if not cause.trigger or failure.case.raw:
+            return cause
+        trials = list(without(failure, cause.trigger[0]))
+        behind = next(filter(None, map(failure.shown_by, trials)), None)
+        if behind is None and trials:
+            return cause
+        failure = behind or failure
+    return failure

@@ -1,0 +1,80 @@
+"""From a shrunk failure to a finding that is known to repeat."""
+
+import time
+from collections.abc import Container, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from fuzzcall.triage.explain import explain
+from fuzzcall.triage.failure import Failure, alike
+from fuzzcall.triage.grouping import trigger_of
+from fuzzcall.triage.identity import identify
+from fuzzcall.triage.passes import shorter
+from fuzzcall.triage.repro import Repro, write_repro
+from fuzzcall.triage.trial import BOTH, run_trial
+from fuzzcall.values.case import Case
+from fuzzcall.values.errors import DiscardError
+from fuzzcall.values.finding import Finding
+from fuzzcall.values.progress import Cause
+
+
+@dataclass(frozen=True)
+class Discovery:
+    finding: Finding
+    cause: Cause | None
+    """None when it depends on earlier requests, so that features do not tell it from others."""
+    repro: Repro | None
+    """None when the finding was already known, and so was not explained again."""
+
+
+def _in_fresh_worker(failure: Failure, earlier: Sequence[Case]) -> Failure | None:
+    failure.target.reset()
+    for case in earlier:
+        with suppress(DiscardError):
+            run_trial(failure.target, case)
+    failure.target.forget()
+    return failure.repeated()
+
+
+def _shortest_sequence(failure: Failure, earlier: list[Case]) -> list[Case]:
+    while kept := next((kept for kept in shorter(earlier) if _in_fresh_worker(failure, kept)), None):
+        earlier = kept
+    return earlier
+
+
+def investigate(
+    failure: Failure, known: Container[str] = (), earlier: Sequence[Case] = (), distinction: str = ""
+) -> Discovery | None:
+    """None when the failure does not repeat, even after the `earlier` cases."""
+    target, after = failure.target, []
+    trigger = trigger_of(failure)
+    identity = identify(failure, trigger, distinction)
+    new = identity.id not in known
+    repeated = _in_fresh_worker(failure, ()) if new else failure.repeated()
+    if repeated is None:
+        if not earlier or (repeated := _in_fresh_worker(failure, earlier)) is None:
+            return None
+        after = _shortest_sequence(failure, list(earlier))
+        target.reset()
+        identity = identify(failure, (), "after earlier requests")
+        identity = identity._replace(title=f"after an earlier request, {identity.title}")
+
+    trial, verdict = repeated.trial, repeated.verdict
+    modes = tuple(mode for mode in BOTH if any(v.mode == mode and alike(v, verdict) for v in trial.verdicts))
+    finding = Finding(
+        id=identity.id,
+        title=identity.title,
+        parser=identity.parser,
+        trigger=identity.trigger,
+        samples=(trial.sample(target, verdict).but(after=tuple(after)),),
+        formats=(target.setup.format,),
+        modes=modes,
+        found_at=time.time(),
+    )
+    if after:
+        return Discovery(finding, None, Repro(code=None, reason="It depends on earlier requests."))
+    cause = Cause(finding=finding.id, case=trial.case, verdict=verdict, trigger=trigger, modes=modes)
+    if not new:
+        return Discovery(finding, cause, None)
+    finding = finding.but(explanation=explain(repeated, trigger))
+    return Discovery(finding, cause, write_repro(target, finding))

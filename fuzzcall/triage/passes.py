@@ -1,0 +1,166 @@
+"""Reduction passes. Each proposes simpler cases, boldest first, and knows nothing of engines."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from fuzzcall.families.output import Output
+from fuzzcall.strategies.feature import Subject
+from fuzzcall.strategies.features import features_of
+from fuzzcall.strategies.rewrite import (
+    is_valid,
+    keep_calls,
+    message_of,
+    rename_keys,
+    rename_tools,
+    unused,
+    with_arguments,
+    with_calls,
+    with_delivery,
+    with_message,
+    with_plain_schemas,
+    with_request,
+)
+from fuzzcall.triage.raw_changes import with_text
+from fuzzcall.values.arguments import children, keys_in
+from fuzzcall.values.case import Case, Message
+
+Pass = Callable[[Case, Output], Iterator[Case]]
+_Item = TypeVar("_Item")
+
+# Structure goes first: it is most of a long case.
+_TIERS = ("structure", "delivery", "detail", "sharp")
+_WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_]+")
+
+
+def shorter(items: Sequence[_Item]) -> Iterator[list[_Item]]:
+    """The items less one stretch: halves first, single items last."""
+    size = len(items)
+    while size > 1:
+        size = (size + 1) // 2
+        for start in range(0, len(items), size):
+            yield [*items[:start], *items[start + size :]]
+
+
+def _simpler_text(text: str, output: Output) -> Iterator[str]:
+    if text == "x":
+        return
+    yield "x"
+    markers = output.syntax.marker_pattern
+    yield from dict.fromkeys(markers.findall(text))
+    pieces = [piece for piece in re.split(f"({markers.pattern}|\\W)", text) if piece]
+    yield from map("".join, shorter(pieces))
+    yield "".join("x" if piece.isalnum() else piece for piece in pieces)
+    # A marker may matter for its first characters only.
+    yield from (text.replace(marker, marker[:end]) for marker in markers.findall(text) for end in (1, 2, -1))
+    if not markers.search(text):
+        yield from map("".join, shorter(text))
+
+
+def _simpler_values(value: Any, output: Output) -> Iterator[Any]:
+    if isinstance(value, str):
+        yield from _simpler_text(value, output)
+        return
+    yield from ("x", 1, *children(value)[:8])
+    if isinstance(value, dict):
+        yield from _simpler_objects(value, output)
+    elif isinstance(value, list):
+        yield from shorter(value)
+        for index, item in enumerate(value):
+            yield from ([*value[:index], new, *value[index + 1 :]] for new in _simpler_values(item, output))
+
+
+def _simpler_objects(value: dict[str, Any], output: Output) -> Iterator[dict[str, Any]]:
+    yield from map(dict, shorter(list(value.items())))
+    for key, child in value.items():
+        yield from ({**value, key: new} for new in _simpler_values(child, output))
+
+
+def _pruned(schema: Any) -> Iterator[Any]:
+    """The schema less one keyword, property or branch."""
+    if isinstance(schema, dict):
+        yield from ({k: v for k, v in schema.items() if k != key} for key in schema if key != "type")
+        for key, child in schema.items():
+            yield from ({**schema, key: new} for new in _pruned(child))
+    elif isinstance(schema, list):
+        for index, child in enumerate(schema):
+            yield from ([*schema[:index], new, *schema[index + 1 :]] for new in _pruned(child))
+
+
+def features(case: Case, output: Output) -> Iterator[Case]:
+    subject = Subject(case, output.syntax)
+    for feature in sorted(features_of(case, output.syntax), key=lambda feature: _TIERS.index(feature.tier)):
+        yield from feature.removals(subject)
+
+
+def calls(case: Case, output: Output) -> Iterator[Case]:
+    if case.message and case.message.calls:
+        yield from (keep_calls(case, kept) for kept in shorter(range(len(case.message.calls))))
+        yield from (case.but(edits=tuple(kept)) for kept in shorter(case.edits))
+        first = case.message.calls[0]
+        yield with_calls(case, [first] * len(case.message.calls))
+
+
+def prose(case: Case, output: Output) -> Iterator[Case]:
+    for part in ("reasoning", "content"):
+        if text := getattr(message_of(case), part):
+            yield from (with_message(case, **{part: new}) for new in _simpler_text(text, output))
+
+
+def arguments(case: Case, output: Output) -> Iterator[Case]:
+    for index, call in enumerate(message_of(case).calls):
+        yield from (with_arguments(case, index, new) for new in _simpler_objects(call.arguments, output))
+
+
+def request(case: Case, output: Output) -> Iterator[Case]:
+    tools, called = case.request.tools, {call.name for call in message_of(case).calls}
+    for kept in shorter(tools):
+        if {tool.name for tool in kept} >= called & {tool.name for tool in tools}:
+            yield with_request(case, tools=tuple(kept))
+    yield with_plain_schemas(case)
+    yield with_request(case, tools=tuple(tool.but(description="") for tool in tools))
+    if case.request.history:
+        yield with_request(case, history=(Message(content="x"),))
+    for index, tool in enumerate(tools):
+        for schema in _pruned(tool.parameters):
+            changed = (*tools[:index], tool.but(parameters=schema), *tools[index + 1 :])
+            references = re.findall(r"'#/[^']*/([^'/]+)'", text := repr(schema))
+            if all(f"'{name}':" in text for name in references):
+                if is_valid(simpler := with_request(case, tools=changed)):
+                    yield simpler
+
+
+def names(case: Case, output: Output) -> Iterator[Case]:
+    tools = [tool.name for tool in case.request.tools]
+    keys = list(dict.fromkeys(key for call in message_of(case).calls for key in keys_in(call.arguments)))
+    for taken, letters, rename in ((tools, "fgh", rename_tools), (keys, "abcde", rename_keys)):
+        for name in taken if case.message else ():
+            signs = dict.fromkeys(re.findall(r"[^A-Za-z0-9]", name))
+            for new in (unused(letters, taken), *(f"{letters[0]}{sign}{letters[1]}" for sign in signs)):
+                if new not in taken:
+                    yield rename(case, {name: new})
+
+
+def delivery(case: Case, output: Output) -> Iterator[Case]:
+    if splits := case.delivery.splits:
+        yield with_delivery(case, splits=())
+        yield from (with_delivery(case, splits=tuple(kept)) for kept in shorter(splits))
+
+
+def raw_text(case: Case, output: Output) -> Iterator[Case]:
+    """Only output with no expected answer can lose any part of itself."""
+    if case.raw is None or case.message is not None:
+        return
+    text, markers = case.raw.text, output.syntax.marker_pattern
+    for pattern in (markers.pattern, f"{markers.pattern}|\\W"):
+        pieces = [piece for piece in re.split(f"({pattern})", text) if piece]
+        yield from (with_text(case, "".join(kept)) for kept in shorter(pieces))
+    tools = [tool.name for tool in case.request.tools]
+    for name in tools:
+        renamed = rename_tools(case, {name: (new := unused("fgh", tools))}).but(message=None)
+        yield with_text(renamed, text.replace(name, new))
+    for word in dict.fromkeys(_WORD.findall(markers.sub(" ", text))):
+        yield with_text(case, re.sub(f"({markers.pattern})|\\b{word}\\b", lambda match: match[1] or "x", text))
+
+
+PASSES: tuple[Pass, ...] = (features, calls, prose, arguments, request, names, delivery, raw_text)

@@ -1,0 +1,112 @@
+"""The shrinker: greedy passes that keep a case failing in the same way."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from fuzzcall.families.output import Output
+from fuzzcall.strategies.feature import Subject
+from fuzzcall.strategies.features import FEATURES, features_of
+from fuzzcall.strategies.rewrite import with_delivery
+from fuzzcall.triage.failure import Failure
+from fuzzcall.triage.passes import PASSES, Pass
+from fuzzcall.triage.target import PATIENCE
+from fuzzcall.values.case import Case
+
+_MOST_ATTEMPTS = 3000
+_MOST_ATTEMPTS_ON_A_HANG = 60
+_PATIENCE_WITH_A_HANG = 0.1
+_LONGEST_REDELIVERED = 60
+_READABLE = str.maketrans("xfgabc", "\1\2\3\4\5\6")
+
+Size = tuple[int, int, int, int, str]
+
+
+def size_of(case: Case, output: Output) -> Size:
+    weight = sum(feature.weight for feature in features_of(case, output.syntax))
+    request = len(repr(case.request.model_dump(exclude_defaults=True)))
+    splits = len(case.delivery.splits or ())
+    return weight, len(output.text), request, splits, output.text.translate(_READABLE)
+
+
+class Shrinker:
+    """`best` is always a failing case, so it can be read after an interruption."""
+
+    def __init__(self, failure: Failure) -> None:
+        self._accept(failure)
+        self._tried: set[int] = set()
+        self._slow = failure.verdict.area == "time"
+        self._attempts_left = _MOST_ATTEMPTS_ON_A_HANG if self._slow else _MOST_ATTEMPTS
+
+    def shrink(self) -> Failure:
+        if self.best.verdict.symptom == "superlinear":
+            return self.best  # Its length is the point.
+        target = self.best.target
+        target.patience = _PATIENCE_WITH_A_HANG if self._slow else PATIENCE
+        try:
+            while any([self._run(each) for each in PASSES]) or self._redeliver():  # noqa: C419 - run them all
+                pass
+        finally:
+            target.patience = PATIENCE
+        return self.best
+
+    def _accept(self, failure: Failure) -> None:
+        self.best = failure
+        self._size = size_of(failure.case, failure.trial.output)
+        self._features = {feature.name for feature in features_of(failure.case, failure.trial.output.syntax)}
+
+    def _run(self, proposals: Pass) -> bool:
+        """Goes on from the same place after a success: what failed just before it would fail again."""
+        improved, position = False, 0
+        while self._attempts_left > 0:
+            for case in islice(proposals(self.best.case, self.best.trial.output), position, None):
+                if self._attempt(case):
+                    improved = True
+                    break
+                position += 1
+            else:
+                break
+        return improved
+
+    def _attempt(self, case: Case) -> bool:
+        if (key := hash(repr(case))) in self._tried or self._attempts_left <= 0:
+            return False
+        self._tried.add(key)
+        # A case that gains a feature may fail for a new reason.
+        gained = [f for f in features_of(case, self.best.trial.output.syntax) if f.name not in self._features]
+        if any(feature.weight > 1 for feature in gained):
+            return False
+        prepared = self.best.prepare(case)
+        if prepared is None or size_of(*prepared) >= self._size:
+            return False
+        self._attempts_left -= 1
+        trial = self.best.run(*prepared)
+        if failure := trial and self.best.shown_by(trial):
+            self._accept(failure)
+        return bool(failure)
+
+    def _redeliver(self) -> bool:
+        """A feature may seem needed only because it puts a split or a cut in the right place."""
+        for case, output in self._without_a_detail():
+            positions = range(1, len(output.ids))
+            if case.delivery.cut is not None:
+                others = [with_delivery(case, cut=cut) for cut in positions]
+            else:
+                others = [with_delivery(case, splits=splits) for splits in ((), *zip(positions))]
+            for other in others:
+                trial = self.best.run(other, output)
+                if failure := trial and self.best.shown_by(trial):
+                    self._accept(failure)
+                    return True
+        return False
+
+    def _without_a_detail(self) -> Iterator[tuple[Case, Output]]:
+        case, output = self.best.case, self.best.trial.output
+        if self._slow or not self._features & {"cut", "grouped_tokens"}:
+            return
+        for name in sorted(self._features):
+            if FEATURES[name].tier in ("detail", "sharp"):
+                for removal in islice(FEATURES[name].removals(Subject(case, output.syntax)), 1):
+                    prepared = self.best.prepare(removal)
+                    if prepared and len(prepared[1].ids) <= _LONGEST_REDELIVERED:
+                        if size_of(*prepared)[0] < self._size[0]:
+                            yield prepared
