@@ -21,6 +21,10 @@ class Registry(Value):
     reasoning: tuple[str, ...] = ()
     model_types: tuple[str, ...] = ()
     """For an engine that picks its parser by the model's type, the types that have one."""
+    fallback: str | None = None
+    """The tool parser for a format whose profile names none."""
+    always_guided: bool = False
+    """Whether no setting lets a model write a call that the engine's grammar forbids."""
 
 
 class Endpoint(Protocol):

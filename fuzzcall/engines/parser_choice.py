@@ -27,7 +27,7 @@ def choose_parsers(engine: Engine, profile: Profile, overrides: Parsers) -> Pars
             raise UnsupportedError(f"{label} has no {kind} parser {' or '.join(names)} for {profile.slug}.")
         return chosen
 
-    chosen = Parsers(tool=choose("tool"), reasoning=choose("reasoning"))
+    chosen = Parsers(tool=choose("tool") or registry.fallback, reasoning=choose("reasoning"))
     if chosen.tool is None:
         raise UnsupportedError(f"No tool parser of {label} is known for {profile.slug}: pass --tool-parser.")
     return chosen

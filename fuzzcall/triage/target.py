@@ -97,7 +97,9 @@ class Target:
             tokens = [token for delta in deltas for token in delta]
             deltas = [tokens] if self.engine.groups_tokens else [[token] for token in tokens]
         limit = self.patience + _SECONDS_PER_TOKEN * len(output.ids)
-        return Job(body, deltas, "length" if output.is_cut(case.delivery) else "stop", limit, guided=forced)
+        # Stored output is read in any case, and its finding says if only the parser can be given it.
+        guided = forced or (self.engine.registry().always_guided and case.raw is None)
+        return Job(body, deltas, "length" if output.is_cut(case.delivery) else "stop", limit, guided=guided)
 
     def run(self, job: Job) -> Response:
         """Really runs the job."""

@@ -71,11 +71,15 @@ class Ollama(Server):
         return str(self.site.client(_launch).send("/api/version").body.get("version", "unknown"))
 
     def registry(self) -> Registry:
+        return self._registry
+
+    @cached_property
+    def _registry(self) -> Registry:
         if isinstance(self.site.place, Client):
             return Registry()
         choices = (profile.parsers.get(self.name) for profile in catalog.profiles())
         names = {LEGACY, *_OTHER_PARSERS.split()}.union(*(choice.tool for choice in choices if choice))
-        return Registry(tool=tuple(sorted(filter(self._has, names))))
+        return Registry(tool=tuple(sorted(filter(self._has, names))), fallback=LEGACY)
 
     def _has(self, parser: str) -> bool:
         """Ollama accepts any name, but offers tools only if it knows it."""
