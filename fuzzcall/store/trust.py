@@ -1,0 +1,36 @@
+"""A stored file may come from a stranger, so it never chooses code to run or an address to reach."""
+
+import re
+from pathlib import Path
+
+from fuzzcall.engines import specs
+from fuzzcall.values.errors import FuzzcallError
+from fuzzcall.values.finding import Aim
+
+# After any other name, what follows the @ is a path, however much it looks like a version.
+_RELEASED = "|".join((*specs.PYTHON_ENGINES, r"llama\.?cpp"))
+_HARMLESS = re.compile(
+    rf"[a-z][\w-]*|(?:{_RELEASED})(?:@v?\d+(?:\.\d+)+(?:\.?(?:a|b|rc|post|dev)\d+)*)?", re.IGNORECASE
+)
+
+
+def _name(spec: str) -> str:
+    return spec.strip().partition("@")[0].lower()
+
+
+def trusted_aim(aim: Aim, engine: str | None, plugin: Path | str | None) -> Aim:
+    """A stored aim, with the user's `--engine` and `--tool-parser-plugin` in place of its own."""
+    if engine is None and not _HARMLESS.fullmatch(aim.engine):
+        raise FuzzcallError(
+            f"It was found on {aim.engine}, and a stored file may not choose code or an address. "
+            "If you trust that engine, name it with --engine."
+        )
+    if engine is not None and _name(engine) != _name(aim.engine):
+        # Parser names and plugins mean nothing to another engine.
+        aim = aim.but(tool_parser=None, reasoning_parser=None, plugin=None)
+    if aim.plugin and not plugin:
+        raise FuzzcallError(
+            f"It was found with the plugin {aim.plugin}, and a stored file may not choose code. "
+            "If you trust that file, name it with --tool-parser-plugin."
+        )
+    return aim.but(engine=engine or aim.engine, plugin=str(plugin) if plugin else None)
