@@ -1,2 +1,76 @@
-def command() -> None:
-    raise NotImplementedError
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fuzzcall.cli import options
+
+
+def command(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Crashers, fixture files, or folders.")
+    ],
+    engines: options.Engines = None,
+    families: options.Families = None,
+    ids: Annotated[
+        list[str] | None, typer.Option("--id", metavar="ID", help="Only this one. Repeats.")
+    ] = None,
+    strategies: Annotated[
+        list[str] | None,
+        typer.Option("--strategy", metavar="NAME", help="one, special, token or rand:SEED:MAX. Repeats."),
+    ] = None,
+    model: options.Model = None,
+    tool_parser: options.ToolParser = None,
+    reasoning_parser: options.ReasoningParser = None,
+    plugin: options.Plugin = None,
+    baseline_file: options.Baseline = None,
+    update_baseline: options.UpdateBaseline = False,
+    junit: options.Junit = None,
+    fail_on: options.Failing = options.FailOn.robustness,
+    as_json: options.Json = False,
+) -> None:
+    """Run crashers or fixture files against engines."""
+    from rich.console import Console
+    from rich.progress import track
+
+    from fuzzcall.campaign.replay import Overrides, Replayer, select
+    from fuzzcall.campaign.replay_result import Gate
+    from fuzzcall.campaign.replay_spec import strategies_named
+    from fuzzcall.cli.shared import failing_classes, notify, print_json
+    from fuzzcall.report.junit import write_junit
+    from fuzzcall.report.replay import junit_cases, results_json, show_results
+    from fuzzcall.store import baseline
+    from fuzzcall.store.stored import gather
+    from fuzzcall.triage.target import Targets
+    from fuzzcall.values.errors import FuzzcallError
+
+    gate = Gate(failing_classes(fail_on), baseline.load(baseline_file, update_baseline).known)
+    overrides = Overrides(
+        model=model,
+        families=tuple(families or ()),
+        tool_parser=tool_parser,
+        reasoning_parser=reasoning_parser,
+        plugin=plugin,
+        strategies=strategies_named(strategies),
+    )
+    if not (items := select(gather(paths), families or (), ids or ())):
+        raise FuzzcallError(f"{' '.join(map(str, paths))}: nothing to replay. Check the paths and --family.")
+    with Targets(notify) as targets:
+        running = Replayer(targets, overrides).all(items, engines or ())
+        total, console = len(items) * max(len(set(engines or ())), 1), Console(stderr=True)
+        quiet = not console.is_terminal
+        results = list(track(running, "Replaying", total, console=console, transient=True, disable=quiet))
+
+    if update_baseline and baseline_file:
+        gate = Gate(gate.failing, gate.updated(results))
+        baseline.save(baseline_file, dict(gate.known))
+        notify(f"Wrote {len(gate.known)} known failures to {baseline_file}.")
+    if as_json:
+        print_json(results_json(results, gate))
+    else:
+        show_results(results, gate)
+    if junit:
+        write_junit(junit, junit_cases(results, gate))
+    if not any(result.tested for result in results):
+        notify("fuzzcall: nothing was tested. Choose an --engine that reads these formats.")
+    raise typer.Exit(gate.exit_code(results))

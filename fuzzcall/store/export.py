@@ -117,7 +117,8 @@ def _notes(finding: Finding, sample: Sample, cut: bool) -> str:
     steps += [f"edited ({' '.join(filter(None, (e.kind, e.marker)))})" for e in sample.case.edits]
     steps += ["cut at a token"] if cut else []
     recovery = " fuzzcall also accepts the call recovered exactly." if _is_malformed(sample) else ""
-    return f"Found by fuzzcall on {setup.engine} {setup.version}: {finding.title}. {', then '.join(steps)}.{recovery}"
+    found = f"Found by fuzzcall on {setup.engine} {setup.version}: {finding.title}."
+    return f"{found} {', then '.join(steps)}.{recovery}"
 
 
 def _prefilled(format: Format, request: Request) -> JsonObject:

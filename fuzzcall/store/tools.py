@@ -93,7 +93,7 @@ def require_valid_schema(tool: Tool, where: str) -> None:
         validators.validator_for(schema, Draft202012Validator).check_schema(schema)
     except SchemaError as error:
         raise FuzzcallError(
-            f"{where}: {tool.name} has no valid JSON Schema: {error.json_path}: {error.message}. Fix that field."
+            f"{where}: {tool.name} has no valid JSON Schema: {error.json_path}: {error.message}. Fix it."
         ) from error
 
 

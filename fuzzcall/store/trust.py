@@ -18,9 +18,14 @@ def _name(spec: str) -> str:
     return spec.strip().partition("@")[0].lower()
 
 
+def is_harmless(spec: str) -> bool:
+    """Whether an engine spec is a bare name or a pinned release."""
+    return _HARMLESS.fullmatch(spec) is not None
+
+
 def trusted_aim(aim: Aim, engine: str | None, plugin: Path | str | None) -> Aim:
     """A stored aim, with the user's `--engine` and `--tool-parser-plugin` in place of its own."""
-    if engine is None and not _HARMLESS.fullmatch(aim.engine):
+    if engine is None and not is_harmless(aim.engine):
         raise FuzzcallError(
             f"It was found on {aim.engine}, and a stored file may not choose code or an address. "
             "If you trust that engine, name it with --engine."

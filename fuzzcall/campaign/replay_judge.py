@@ -1,0 +1,154 @@
+"""Running one crasher or one fixture on a target."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+
+from fuzzcall.campaign.replay_result import Judgement
+from fuzzcall.campaign.replay_spec import NONSTREAM, grades, splits_of
+from fuzzcall.checks.compare import calls_symptom
+from fuzzcall.checks.evidence import Evidence
+from fuzzcall.checks.judge import FATAL, classify, ranked
+from fuzzcall.families.output import produce
+from fuzzcall.store.fixtures import imported_case
+from fuzzcall.store.records import Record
+from fuzzcall.triage.failure import alike
+from fuzzcall.triage.target import Target
+from fuzzcall.triage.trial import Trial, run_trial
+from fuzzcall.values.case import Case
+from fuzzcall.values.errors import DiscardError, HarnessError
+from fuzzcall.values.finding import Finding
+from fuzzcall.values.reply import Reply
+from fuzzcall.values.verdict import FAILING, SYMPTOMS, Verdict
+
+STORED = "stored"
+"""The strategy of a crasher or a sidecar: its own splits."""
+
+
+def _judged(trial: Trial) -> Trial:
+    if reply := trial.unjudged:
+        raise HarnessError(f"the request was {reply.outcome}: {reply.error}")
+    return trial
+
+
+@contextmanager
+def _following(target: Target, earlier: Sequence[Case]) -> Iterator[None]:
+    """A worker that has seen only the earlier cases. Whatever they spoil is cleared afterwards."""
+    if earlier:
+        target.reset()
+        for case in earlier:
+            with suppress(DiscardError):
+                run_trial(target, case)
+        target.forget()
+    try:
+        yield
+    finally:
+        if earlier:
+            target.reset()
+
+
+def _effect(verdict: Verdict) -> str:
+    return f"the output {SYMPTOMS[verdict.symptom].effect}" + (
+        f" ({verdict.excuse})" if verdict.excuse else ""
+    )
+
+
+def judge_crasher(target: Target, finding: Finding) -> tuple[Judgement, tuple[str, ...]]:
+    """Also returns the strategies that ran."""
+    sample = finding.sample
+    target.reset()
+    with _following(target, sample.after):
+        trial = _judged(run_trial(target, sample.case))
+    same = [verdict for verdict in trial.verdicts if alike(verdict, sample.verdict)]
+    if verdicts := same or trial.failures:
+        shown = trial.sample(target, verdicts[0])
+        judgement = Judgement(
+            status="fail",
+            reason=finding.title if same else f"it fails in another way: {_effect(shown.verdict)}",
+            class_=shown.verdict.class_,
+            checks=tuple(dict.fromkeys(verdict.check for verdict in verdicts)),
+            strategies=tuple(dict.fromkeys(NONSTREAM if v.mode == "whole" else STORED for v in verdicts)),
+            output=shown.output,
+            expected=shown.expected,
+            observed=shown.observed,
+        )
+    else:
+        soft = any(verdict.symptom == "edge_whitespace" for verdict in trial.verdicts)
+        judgement = Judgement(status="soft_pass" if soft else "pass")
+    return judgement, (NONSTREAM, STORED)
+
+
+def _trials(target: Target, record: Record, strategies: Sequence[str]) -> dict[str, Trial]:
+    case = imported_case(record, target.format)
+    output = produce(target.format, case)
+    trials = {}
+    if sidecar := record.sidecar:
+        # Where the template has changed since, the record's text stands, and it is already cut.
+        delivery = sidecar.case.delivery.but(cut=case.delivery.cut)
+        with _following(target, sidecar.after):
+            trials[STORED] = _judged(run_trial(target, case.but(delivery=delivery), output))
+    # No user of a server that sends one token at a time can get a longer delta.
+    for strategy in strategies if target.engine.groups_tokens else ("token",):
+        if any(reply.outcome in FATAL for trial in trials.values() for reply in trial.replies.values()):
+            break
+        delivery = case.delivery.but(splits=splits_of(strategy, output), stop_with_last=False)
+        trials[strategy] = _judged(run_trial(target, case.but(delivery=delivery), output))
+    return trials
+
+
+def _stated_verdicts(record: Record, trial: Trial) -> Iterator[Verdict]:
+    """What only the record knows of raw output: that it holds no valid call, or which calls it finishes."""
+    if trial.case.raw is None:
+        return
+    finished = record.message.calls if record.message else ()
+    for mode, reply in trial.replies.items():
+        if record.truncated:
+            check, symptom = "expected_match", calls_symptom(finished, reply.calls[: len(finished)])
+        else:
+            invented = record.expected_error and reply.calls and not record.sidecar
+            check, symptom = "expected_error", "extra_call" if invented else None
+        if symptom and reply.outcome == "answered":
+            yield classify(
+                Evidence(trial.case, trial.output), Verdict(check=check, symptom=symptom, mode=mode), reply
+            )
+
+
+def _parses(trials: Mapping[str, Trial]) -> dict[str, Reply]:
+    whole = next(iter(trials.values())).replies["whole"]
+    return {NONSTREAM: whole} | {strategy: trial.replies["stream"] for strategy, trial in trials.items()}
+
+
+def judge_fixture(
+    target: Target, record: Record, strategies: Sequence[str]
+) -> tuple[Judgement, tuple[str, ...]]:
+    """The status is the spec's, and the class is fuzzcall's. Also returns the strategies that ran."""
+    trials = _trials(target, record, strategies)
+    replies = _parses(trials)
+    rows = list(grades(record, record.markers or next(iter(trials.values())).output.syntax.markers, replies))
+    failed = [(check, strategy) for check, strategy, grade in rows if grade == "fail"]
+    strategy_of = {
+        verdict: NONSTREAM if verdict.mode == "whole" else strategy
+        for strategy, trial in reversed(trials.items())
+        for verdict in (*trial.verdicts, *_stated_verdicts(record, trial))
+    }
+    verdicts = [verdict for verdict in ranked(list(strategy_of)) if verdict.symptom != "edge_whitespace"]
+    if failed or record.sidecar:
+        # A sidecar also asks for the checks that the spec lacks, such as the finish reason.
+        failed[:0] = [
+            (verdict.check, strategy_of[verdict]) for verdict in verdicts if verdict.class_ in FAILING
+        ]
+    if not failed:
+        soft = any(grade == "soft_pass" for *_, grade in rows)
+        return Judgement(status="soft_pass" if soft else "pass"), tuple(replies)
+    judgement = Judgement(
+        status="fail",
+        reason=_effect(verdicts[0])
+        if verdicts
+        else "engines may differ on output that is cut or off the template",
+        class_=verdicts[0].class_ if verdicts else "policy",
+        checks=tuple(dict.fromkeys(check for check, _ in failed)),
+        strategies=tuple(dict.fromkeys(strategy for _, strategy in failed)),
+        output=record.raw_output,
+        expected=record.message,
+        observed=replies[failed[0][1]],
+    )
+    return judgement, tuple(replies)
