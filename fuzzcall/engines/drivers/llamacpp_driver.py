@@ -28,8 +28,8 @@ class Driver:
         self._bridge = ctypes.CDLL(options["library"])
         self._bridge.fuzzcall_open.restype = self._bridge.fuzzcall_answer.restype = ctypes.c_char_p
 
-    def registry(self) -> dict[str, list[str]]:
-        return {}  # llama.cpp derives a parser from the template.
+    def registry(self) -> Json:
+        return {"always_guided": True}  # It names no parser, because llama.cpp derives one from the template.
 
     def open(self, model: Json) -> "_Handler":
         folder = Path(model["folder"])
@@ -64,6 +64,7 @@ class _Handler:
             (ctypes.c_int32 * len(spelt))(*spelt),
             ctypes.c_size_t(len(spelt)),
             ctypes.c_bool(script.finish == "stop"),
+            ctypes.c_bool(script.guided),
             _ON_START(script.start),
         )
         status, replies = _read(lines)
@@ -80,8 +81,8 @@ def _divert_unless_faithful(body: Json, ids: list[int]) -> None:
         raise Diverted("the bridge does not run the server's stop strings")
     if body.get("n", 1) > 1:
         raise Diverted("the bridge serves one choice")
-    if body.get("tool_choice", "auto") not in ("auto", "none"):
-        raise Diverted("the bridge does not run the grammar of a forced tool choice")
+    if body.get("tool_choice", "auto") not in ("auto", "none", "required"):
+        raise Diverted("the bridge does not force a named tool")
     if not ids:
         raise Diverted("the server emits at least one token")
 

@@ -23,13 +23,14 @@ HOT_UNITS = (
     "common/jinja/runtime.cpp",
     "common/jinja/value.cpp",
     "common/chat.cpp",
+    "src/llama-grammar.cpp",
 )
 _UNITS = (
     *HOT_UNITS,
     *(f"common/{name}.cpp" for name in ("chat*", "json*", "jinja/*", "parsers/*")),
-    *(f"common/{name}.cpp" for name in ("common", "sampling", "trie", "unicode")),
+    *(f"common/{name}.cpp" for name in ("common", "reasoning-budget", "sampling", "trie", "unicode")),
     *(f"tools/server/server-{name}.cpp" for name in ("chat", "common", "schema", "task")),
-    *(f"src/llama-{name}.cpp" for name in ("arch", "impl", "model-loader", "vocab")),
+    *(f"src/llama-{name}.cpp" for name in ("arch", "grammar", "impl", "model-loader", "sampler", "vocab")),
     "src/unicode*.cpp",
     "ggml/src/gguf.cpp",
 )

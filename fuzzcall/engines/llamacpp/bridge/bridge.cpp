@@ -73,6 +73,16 @@ std::vector<Step> spell(const llama_vocab * vocab, const task_params & params, c
     return steps;
 }
 
+// A GGUF file may name more stop tokens than the bridge's vocabulary does, and the grammar treats them all alike.
+std::vector<llama_token> tokens_of(const llama_vocab * vocab, const int32_t * script, size_t size, bool stops) {
+    std::vector<llama_token> tokens;
+    std::copy_if(script, script + size, std::back_inserter(tokens), [](int32_t id) { return id >= 0; });
+    if (stops) {
+        tokens.back() = llama_vocab_eos(vocab);
+    }
+    return tokens;
+}
+
 class Generation {
   public:
     Generation(const task_params & params, task_result_state state, std::string & replies) :
@@ -193,14 +203,18 @@ EXPORT const char * fuzzcall_open(const char * model, Server ** opened) {
 }
 
 // `on_start` is called once the request is accepted. With `stops`, the script's last token ends the turn.
-EXPORT const char * fuzzcall_answer(
-        const Server * server, const char * request, const int32_t * script, size_t size, bool stops, void (*on_start)()) {
+// With `guided`, the request's grammar has to allow the script.
+EXPORT const char * fuzzcall_answer(const Server * server, const char * request, const int32_t * script, size_t size,
+                                    bool stops, bool guided, void (*on_start)()) {
     const llama_vocab * vocab = &server->model.vocab;
     std::string replies;
     try {
         json body = json::parse(request);
         server_task task(SERVER_TASK_TYPE_COMPLETION);
         Generation generation(task.params, accept_request(*server, body, task), replies);
+        if (guided && !sampler_emits(server->model, task.params.sampling, tokens_of(vocab, script, size, stops))) {
+            throw Diverted{"the tool grammar forbids the output"};
+        }
         on_start();
         const auto steps = spell(vocab, task.params, script, size);
         for (const Step & step : steps) {
