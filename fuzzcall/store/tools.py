@@ -54,7 +54,7 @@ def declared_tools(spec: str, notify: Callable[[str], None]) -> tuple[Tool, ...]
         if not has_schema and str(entry.get("type", "function")).lower() != "function":
             notify(f"{where}: skipping it: its type {entry['type']} is not a function.")
             continue
-        tool = _tool(function, where)
+        tool = tool_of(function, where)
         if tools.setdefault(tool.name, tool) != tool:
             raise FuzzcallError(f"{where}: another tool is also named {tool.name}. Rename one.")
     if not tools:
@@ -75,7 +75,7 @@ def _entries(data: Any, path: Path) -> list[Any]:
     return data
 
 
-def _tool(function: dict[str, Any], where: str) -> Tool:
+def tool_of(function: dict[str, Any], where: str) -> Tool:
     for key in function.keys() - _SCHEMA_KEYS:
         # A misspelt key would otherwise give a tool that takes no arguments.
         if re.sub(r"[\W_]", "", key.lower()) in ("parameters", "inputschema"):
