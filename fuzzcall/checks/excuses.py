@@ -31,7 +31,7 @@ _OTHER_READING = Excuse("format", "the output has another honest reading")
 
 def _lacks_escape(span: Span, following: Gap, layout: Layout, syntax: Syntax) -> bool:
     written = layout.text[span.start : span.end]
-    if any(delimiter in written for delimiter in syntax.value_delimiters):
+    if syntax.holds_delimiter(written):
         return True
     before, after = layout.text[span.start - 1 : span.start], layout.text[span.end : following.end]
     if before in ('"', "'") and after.startswith(before):
@@ -39,7 +39,7 @@ def _lacks_escape(span: Span, following: Gap, layout: Layout, syntax: Syntax) ->
         return before in bare or bool(_NEEDS_AN_ESCAPE.search(bare))
     if span.role == "value":
         # The value's end may complete a delimiter together with the markup that follows it.
-        return any(0 <= (written + after).find(end) < len(written) for end in syntax.value_delimiters)
+        return any(end in written[1 - len(end) :] + after[: len(end) - 1] for end in syntax.value_delimiters)
     if syntax.pythonic:
         return not written.isidentifier() or keyword.iskeyword(written)
     spaced_name = span.role == "name" and " " in written
@@ -113,6 +113,32 @@ def _renders_back(evidence: Evidence, reading: Message) -> bool:
     except (DiscardError, UnsupportedError):
         return False
     return text == output.text or (output.layout is not None and text == output.layout.text)
+
+
+def _passes_on_bad_json(output_text: str, arguments: str) -> bool:
+    """Whether these arguments are the model's own text, which was no JSON to begin with."""
+    if not arguments.strip() or (start := output_text.find(arguments.strip())) < 0:
+        return False
+    try:
+        json.JSONDecoder().raw_decode(output_text, start)
+    except (ValueError, RecursionError):
+        return True
+    return False
+
+
+def deviation_excuse(evidence: Evidence, reply: Reply, symptom: str) -> Excuse | None:
+    """Ways of handling malformed output that engines choose on purpose."""
+    if symptom == "raised":
+        return Excuse("policy", "malformed output is rejected with an error")
+    if symptom == "invalid_arguments" and all(
+        _passes_on_bad_json(evidence.output.text, call.text) for call in reply.calls if call.arguments is None
+    ):
+        return Excuse("policy", "arguments that the model got wrong are passed on as it wrote them")
+    meant = evidence.output.message.calls if evidence.output.message else ()
+    declared = {tool.name for tool in evidence.case.request.tools}
+    if symptom == "empty_turn" and meant and declared.isdisjoint(call.name for call in meant):
+        return Excuse("policy", "a call to an undeclared tool is dropped")
+    return None
 
 
 def reply_excuse(evidence: Evidence, reply: Reply, area: Area) -> Excuse | None:

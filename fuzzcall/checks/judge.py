@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from fuzzcall.checks.agreement import disagreement
 from fuzzcall.checks.evidence import Evidence
-from fuzzcall.checks.excuses import Excuse, case_excuse, reply_excuse
+from fuzzcall.checks.excuses import Excuse, case_excuse, deviation_excuse, reply_excuse
 from fuzzcall.checks.replies import REPLY_CHECKS
 from fuzzcall.values.reply import Reply
 from fuzzcall.values.verdict import FAILING, Mode, Verdict
@@ -31,8 +31,8 @@ def classify(evidence: Evidence, verdict: Verdict, reply: Reply | None = None) -
         return _excused(verdict, excuse)
     if evidence.output.well_formed:
         return verdict
-    if verdict.symptom == "raised":
-        return _excused(verdict, Excuse("policy", "malformed output is rejected with an error"))
+    if reply and (excuse := deviation_excuse(evidence, reply, verdict.symptom)):
+        return _excused(verdict, excuse)
     return verdict.but(class_="robustness")
 
 

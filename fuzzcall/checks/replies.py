@@ -17,16 +17,17 @@ def _judged_calls(evidence: Evidence, reply: Reply) -> tuple[ReplyCall, ...]:
 
 def expected_match(evidence: Evidence, reply: Reply) -> Iterator[str]:
     expected = evidence.expected
-    if expected is None or not evidence.output.well_formed:
+    if expected is None:
+        return
+    only_reasoning = "" if expected.content else expected.reasoning.strip()
+    if evidence.cut and only_reasoning and not reply.reasoning and only_reasoning in reply.content:
+        yield "moved_text"
+    if not evidence.output.well_formed:
         return
     if symptom := calls_symptom(expected.calls, _judged_calls(evidence, reply)):
         yield symptom
-    if not evidence.cut:
-        if symptom := text_symptom(expected, reply):
-            yield symptom
-    elif expected.reasoning and not reply.reasoning and not expected.content:
-        if expected.reasoning.strip() in reply.content:
-            yield "moved_text"
+    if not evidence.cut and (symptom := text_symptom(expected, reply)):
+        yield symptom
 
 
 def expected_error(evidence: Evidence, reply: Reply) -> Iterator[str]:

@@ -41,6 +41,8 @@ class Format:
         self.tokenizer_mode: Literal["hf", "mistral"] = (
             "mistral" if profile.encoder and profile.encoder.name == "mistral" else "hf"
         )
+        self.spells_quoted_markers = profile.vocabulary == "harmony" or self.tokenizer_mode == "mistral"
+        """Formats that are defined on tokens have an escape: their encoders write a quoted marker as text."""
         self.added_tokens = vocabulary.added
         self.special_tokens = vocabulary.special
         self.stop_tokens = profile.tokens.stop

@@ -64,6 +64,8 @@ class Output:
         finished = 0
         for gap in last_gaps.values():
             markup = self.text[gap.start : gap.end]
+            if gap.after and gap.after.role == "name" and not syntax.markers_in(markup):
+                break  # The calls are items of one list, which is not finished before its last one is.
             next_call = min(
                 (markup.index(m) for m in syntax.call_openers if m in markup), default=len(markup)
             )
@@ -87,7 +89,7 @@ def produce(format: Format, case: Case) -> Output:
     syntax = syntax_of(format)
     layout = lay_out(format, case.request, case.message)
     text = apply_edits(layout, syntax, case.edits)
-    as_text = case.delivery.markers_as_text and not case.edits
+    as_text = (case.delivery.markers_as_text or format.spells_quoted_markers) and not case.edits
     ids, ends = format.encode(text, [(span.start, span.end) for span in layout.spans] if as_text else ())
     if not ids:
         raise DiscardError("the output is empty")
@@ -121,8 +123,7 @@ def _usual_stop(format: Format, syntax: Syntax, case: Case) -> str:
     """Some formats end a call with one token and an answer with another."""
     if not syntax.shapes or case.raw is None:
         return format.stop_tokens[0]
-    calls = any(marker in case.raw.text for marker in syntax.call_openers) or bool(
-        case.message and case.message.calls
-    )
+    opened = syntax.call_openers.intersection(syntax.markers_in(case.raw.text))
+    calls = bool(opened or (case.message and case.message.calls))
     shape = next((shape for shape in syntax.shapes if bool(shape.calls) == calls), syntax.shapes[0])
     return format.render(*shape.example())[1]

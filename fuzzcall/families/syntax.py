@@ -51,6 +51,8 @@ class Syntax:
     """Those whose output has no reasoning markup, for an engine that runs no reasoning parser."""
     markers: tuple[str, ...] = ()
     """Every marker that a parser of this format may look for, longest first."""
+    tokens: tuple[str, ...] = ()
+    """The added tokens that are markers, or parts of one."""
     unrendered: tuple[str, ...] = ()
     """Added tokens among the markers that the template never writes in an output."""
     reasoning_markers: frozenset[str] = frozenset()
@@ -66,6 +68,8 @@ class Syntax:
     untyped_values: bool = False
     """Whether the string `3` and the number 3 are written alike."""
     pythonic: bool = False
+    bare_content: bool = False
+    """Whether an answer is written with no markup of its own, so that prose can stray in anywhere."""
 
     @cached_property
     def marker_pattern(self) -> re.Pattern[str]:
@@ -73,6 +77,10 @@ class Syntax:
 
     def markers_in(self, text: str) -> list[str]:
         return self.marker_pattern.findall(text)
+
+    def holds_delimiter(self, text: str) -> bool:
+        """A delimiter that is only the tail of a longer marker does not count."""
+        return not self.value_delimiters.isdisjoint(self.markers_in(text))
 
 
 NO_SYNTAX = Syntax()
@@ -155,11 +163,15 @@ def syntax_of(format: Format) -> Syntax:
     in_answers = {m for shape, layout in layouts.items() if not shape.calls for m in found(_markup(layout))}
     in_arguments = set(Counter(found(_markup(two))) - Counter(found(_markup(one))))
 
+    gaps = [(gap, two.text[gap.start : gap.end]) for gap in two.gaps()]
+    in_own_markup = set(found(text for gap, text in gaps if gap.before and gap.before.call is not None))
     reasoning = set()
     for shape, layout in layouts.items():
         if span := layout.span_of("reasoning"):
             lead = format.prompt(shape.example()[0])[-60:] + layout.text[: span.start]
             reasoning |= {*found([lead])[-1:], *found([layout.text[span.end :]])[:1]}
+    # Some formats open or close every kind of message with one token.
+    shared, reasoning = reasoning & in_own_markup, reasoning - in_own_markup
 
     prompt = _scaffolding(format)
     inside = [token for token in format.added_tokens if any(token in marker for marker in rendered)]
@@ -171,12 +183,11 @@ def syntax_of(format: Format) -> Syntax:
         and token not in format.stop_tokens
         and token not in prompt
     ]
-    markers = rendered | reasoning | {*inside, *spare}
+    markers = rendered | reasoning | shared | {*inside, *spare}
     markers |= {token for token in format.added_tokens if "think" in token.lower() and token in prompt}
     reasoning |= {marker for marker in markers if "think" in marker.lower()}
 
-    gaps = [(gap, two.text[gap.start : gap.end]) for gap in two.gaps()]
-    head = next(text for gap, text in gaps if gap.after and gap.after.role == "name")
+    head_gap, head = next((gap, text) for gap, text in gaps if gap.after and gap.after.role == "name")
     closers = {
         m
         for gap, text in gaps
@@ -188,6 +199,14 @@ def syntax_of(format: Format) -> Syntax:
     in_calls = rendered - in_answers - in_arguments - reasoning
     call_openers = in_calls & set(found([head]))
     first_opener = min((head.index(marker) for marker in call_openers), default=0)
+    if not call_openers:
+        # The name comes first, in a header, and the markup after it is what makes the message a call.
+        call_openers = in_calls & set(
+            found(text for gap, text in gaps if gap.before and gap.before.role == "name")
+        )
+    answers = [
+        "".join(_markup(layout)) for shape, layout in layouts.items() if not (shape.calls or shape.reasoning)
+    ] or ["".join(_markup(layout)) for shape, layout in layouts.items() if not shape.calls]
     return Syntax(
         shapes=tuple(layouts),
         shapes_without_thought=tuple(
@@ -196,6 +215,7 @@ def syntax_of(format: Format) -> Syntax:
             if not shape.reasoning and not reasoning.intersection(found(_markup(layout)))
         ),
         markers=tuple(sorted(markers, key=lambda marker: (-len(marker), marker))),
+        tokens=tuple(token for token in format.added_tokens if any(token in marker for marker in markers)),
         unrendered=tuple(token for token in spare if token not in reasoning),
         reasoning_markers=frozenset(reasoning),
         call_openers=frozenset(call_openers),
@@ -204,7 +224,8 @@ def syntax_of(format: Format) -> Syntax:
         argument_closers=frozenset(closers),
         value_delimiters=frozenset({*found([between]), *found([value_lead])[-1:]} & in_arguments),
         call_head=head[first_opener:].strip(),
-        sample_call=one.text[first_opener:].strip(),
+        sample_call=one.text[head_gap.start + first_opener :].strip(),
         untyped_values=with_arguments({"a": "3"}).text == with_arguments({"a": 3}).text,
         pythonic="f(a=" in one.text,
+        bare_content=any(not re.sub(_any_of(reasoning), "", markup).strip() for markup in answers),
     )

@@ -18,8 +18,17 @@ _WEIGHTS: dict[EditKind, float] = {
     "key_order": 1.5,
     "prose_before": 2,
     "prose_after": 0.3,
-    "undeclared_tool": 1.5,
+    "undeclared_tool": 5,
 }
+
+
+def _is_plausible(kind: EditKind, marker: str, syntax: Syntax) -> bool:
+    """Models skip and repeat whole tags, and misspell only what they spell out."""
+    if kind == "damage":
+        return not marker.endswith(syntax.tokens)
+    whole = marker.endswith((">", "]"))
+    blocks = syntax.call_openers | syntax.call_closers | syntax.reasoning_markers
+    return whole and (kind == "drop" or marker in blocks)
 
 
 def _possible(rng: Random, kind: EditKind, layout: Layout, syntax: Syntax) -> Iterator[Edit]:
@@ -29,15 +38,22 @@ def _possible(rng: Random, kind: EditKind, layout: Layout, syntax: Syntax) -> It
         markup = "\0".join(layout.text[gap.start : gap.end] for gap in layout.gaps())
         for marker in dict.fromkeys(syntax.markers_in(markup)):
             owner = None if marker in syntax.reasoning_markers else call
-            yield Edit(kind=kind, call=owner, marker=marker, nth=rng.choice((0, -1, -1)))
+            if _is_plausible(kind, marker, syntax):
+                yield Edit(kind=kind, call=owner, marker=marker, nth=rng.choice((0, -1, -1)))
     elif kind == "prose_before":
         # A format may have a call marker that its template leaves out of history.
-        for marker in ("", *syntax.unrendered[:1]):
+        openers = ("",) if syntax.call_openers else ("", *syntax.unrendered[:1])
+        for marker in openers if syntax.bare_content else ():
             yield Edit(kind=kind, call=call, text=f"Next: {marker}")
     elif kind == "prose_after":
-        yield Edit(kind=kind, text="\nDone.")
+        if syntax.bare_content:
+            yield Edit(kind=kind, text="\nDone.")
+    elif kind == "undeclared_tool":
+        # Engines drop such a call on purpose. What matters is what happens to the others.
+        if calls > 1:
+            yield Edit(kind=kind, call=call, text="undeclared")
     else:
-        yield Edit(kind=kind, call=call, text="undeclared" if kind == "undeclared_tool" else "")
+        yield Edit(kind=kind, call=call)
 
 
 def draw_edit(rng: Random, layout: Layout, syntax: Syntax) -> Edit | None:

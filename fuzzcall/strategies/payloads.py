@@ -28,7 +28,7 @@ def marker(rng: Random, syntax: Syntax, *, reasoning: bool = False) -> str:
     if rng.random() < 0.03:
         return rng.choice(syntax.markers or ("<x>",))
     kind = [each for each in syntax.markers if (each in syntax.reasoning_markers) == reasoning]
-    harmless = [each for each in kind if not any(end in each for end in syntax.value_delimiters)]
+    harmless = [each for each in kind if not syntax.holds_delimiter(each)]
     closers = [each for each in harmless if each in syntax.call_closers]
     return rng.choice(harmless + closers * 2 or ["<x>"])
 

@@ -102,6 +102,8 @@ def run_trial(
     choices = {mode: _replies(target, case, output, mode) for mode in modes}
     trial = Trial(case, output, {mode: replies[0] for mode, replies in choices.items()}, [])
     if trial.unjudged:
+        # Discards a request that was refused because the template itself cannot render it.
+        target.format.prompt(case.request)
         return trial
 
     evidence = Evidence(case, output)
