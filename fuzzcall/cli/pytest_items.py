@@ -1,0 +1,84 @@
+"""The pytest plugin's tests: one for each fixture or crasher on each engine."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from fuzzcall.campaign.replay import Overrides, Replayer
+from fuzzcall.campaign.replay_result import Gate
+from fuzzcall.cli.options import FailOn
+from fuzzcall.cli.shared import failing_classes, notify
+from fuzzcall.engines import specs
+from fuzzcall.report.replay import detail
+from fuzzcall.report.text import one_line
+from fuzzcall.store import baseline, crashers
+from fuzzcall.store.stored import Stored, gather, is_fixture_file
+from fuzzcall.triage.target import Targets
+from fuzzcall.values.errors import FuzzcallError
+
+
+class Replaying:
+    def __init__(self, config: pytest.Config) -> None:
+        self.engines: list[str] = list(dict.fromkeys(config.getoption("fuzzcall_engine")))
+        try:
+            for engine in self.engines:
+                specs.check(engine)
+            known = baseline.load(config.getoption("fuzzcall_baseline"), updating=False).known
+        except FuzzcallError as error:
+            raise pytest.UsageError(one_line(str(error))) from error
+        self.gate = Gate(failing_classes(FailOn(config.getoption("fuzzcall_fail_on"))), known)
+        targets = Targets(notify)
+        config.add_cleanup(targets.close)
+        self.replayer = Replayer(targets, Overrides(plugin=config.getoption("fuzzcall_plugin")))
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+        # A project has other JSONL files. Those of a corpus sit beside a family.json.
+        in_corpus = is_fixture_file(file_path) and file_path.with_name("family.json").is_file()
+        named = file_path.suffix.lower() == ".jsonl" and parent.session.isinitpath(file_path)
+        if in_corpus or named or file_path.name == crashers.FINDING:
+            return StoredFile.from_parent(parent, path=file_path, replaying=self)
+        return None
+
+
+class StoredFile(pytest.File):
+    def __init__(self, *, replaying: Replaying, **options: Any) -> None:
+        super().__init__(**options)
+        self._replaying = replaying
+
+    def collect(self) -> Iterator[pytest.Item]:
+        try:
+            items = gather([self.path])
+        except FuzzcallError as error:
+            raise self.CollectError(one_line(str(error))) from error
+        for stored in items:
+            for engine in self._replaying.engines:
+                name = one_line(f"{stored.id}[{engine}]")
+                yield Replay.from_parent(
+                    self, name=name, stored=stored, engine=engine, replaying=self._replaying
+                )
+
+
+class Replay(pytest.Item):
+    def __init__(self, *, stored: Stored, engine: str, replaying: Replaying, **options: Any) -> None:
+        super().__init__(**options)
+        self._stored, self._engine, self._replaying = stored, engine, replaying
+
+    def runtest(self) -> None:
+        gate = self._replaying.gate
+        try:
+            result = self._replaying.replayer.one(self._stored, self._engine)
+        except FuzzcallError as error:
+            raise pytest.fail.Exception(one_line(str(error)), pytrace=False) from None
+        judgement = result.judgement
+        reason = one_line(judgement.reason)
+        if result.status == "unsupported":
+            pytest.skip(reason)
+        if result.status == "error" or gate.is_new(result):
+            pytest.fail(f"{judgement.class_ or 'error'}: {reason}\n{detail(result)}", pytrace=False)
+        if result.status == "fail":
+            pytest.xfail(f"{'in the baseline' if gate.counts(result) else judgement.class_}: {reason}")
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name
