@@ -1,5 +1,7 @@
 """Timing a long case against shorter copies of itself."""
 
+from dataclasses import replace
+
 from fuzzcall.checks.agreement import LEAST_NOTICEABLE_SECONDS, linear_time
 from fuzzcall.families.output import Output, produce
 from fuzzcall.strategies.rewrite import map_values, message_of, with_message
@@ -7,6 +9,7 @@ from fuzzcall.triage.target import Target
 from fuzzcall.values.arguments import descendants
 from fuzzcall.values.case import Case
 from fuzzcall.values.errors import DiscardError
+from fuzzcall.values.exchange import Job
 from fuzzcall.values.verdict import Mode
 
 _SHORTEST_TIMED = 1000
@@ -31,7 +34,12 @@ def _shortened(case: Case, divisor: int) -> Case:
 def grows_too_fast(target: Target, case: Case, output: Output, mode: Mode) -> bool:
     if len(output.ids) < _SHORTEST_TIMED or case.delivery.splits is not None or case.delivery.cut is not None:
         return False
-    top = target.job(case, output, mode)
+
+    def job(rung: Case, produced: Output) -> Job:
+        # A grammar's time is not the parser's.
+        return replace(target.job(rung, produced, mode), guided=False)
+
+    top = job(case, output)
     if (first := target.ask(top).cpu) < LEAST_NOTICEABLE_SECONDS:
         return False
     try:
@@ -40,7 +48,7 @@ def grows_too_fast(target: Target, case: Case, output: Output, mode: Mode) -> bo
         return False
     if len(lower[0][1].ids) * 3 > len(output.ids):
         return False  # No one payload makes it long.
-    ladder = [(len(shorter.ids), target.run(target.job(rung, shorter, mode)).cpu) for rung, shorter in lower]
+    ladder = [(len(shorter.ids), target.run(job(rung, shorter)).cpu) for rung, shorter in lower]
     # Noise only ever adds time, so the top rung counts at the lesser of two runs.
     return linear_time([*ladder, (len(output.ids), first)]) and linear_time(
         [*ladder, (len(output.ids), min(first, target.run(top).cpu))]
