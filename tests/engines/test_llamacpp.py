@@ -26,7 +26,7 @@ def engine():
         yield started
 
 
-def ask(engine, slug, output, *, request=REQUEST, cut=None, **settings):
+def ask(engine, slug, output, *, request=REQUEST, cut=None, guided=True, **settings):
     format = catalog.load(slug)
     is_text = isinstance(output, str)
     ids, _ = format.encode(
@@ -38,7 +38,7 @@ def ask(engine, slug, output, *, request=REQUEST, cut=None, **settings):
         "chat_template_kwargs": format.template_kwargs(request.thinking),
         **settings,
     }
-    job = Job(body, [[token] for token in ids[:cut]], "stop" if cut is None else "length")
+    job = Job(body, [[token] for token in ids[:cut]], "stop" if cut is None else "length", guided=guided)
     return engine.open(format, Parsers()).run(job)
 
 
@@ -115,9 +115,23 @@ def test_the_start_of_a_templates_stop_string_is_held_until_the_turn_ends(engine
 
 @pytest.mark.parametrize("stream", [False, True])
 def test_mistral_small_calls_raise_with_the_real_eos(engine, stream):
-    response = ask(engine, "mistral/v11", CALL, stream=stream)
+    response = ask(engine, "mistral/v11", CALL, stream=stream, guided=False)
     assert response.outcome == "raised"
     assert response.error == "The model produced output that does not match the expected peg-native format"
+
+
+@pytest.mark.parametrize("slug", ["deepseek/v3", "deepseek/v31", "mistral/v3", "mistral/nemo", "mistral/v11"])
+def test_the_grammar_of_these_templates_forbids_a_plain_call(engine, slug):
+    assert ask(engine, slug, CALL).error == "the tool grammar forbids the output"
+    assert choice(ask(engine, slug, Message(content="Hi")))["message"]["content"].strip() == "Hi"
+
+
+def test_the_grammar_holds_once_a_call_starts_or_is_required(engine):
+    undeclared = Message(calls=(Call(name="g"),))
+    assert ask(engine, QWEN, undeclared).outcome == "diverted"
+    assert ask(engine, QWEN, undeclared, guided=False).outcome != "diverted"
+    assert ask(engine, QWEN, "Hi", tool_choice="required").outcome == "diverted"
+    assert choice(ask(engine, QWEN, CALL, tool_choice="required"))["finish_reason"] == "tool_calls"
 
 
 def test_a_bad_request_is_refused(engine):
@@ -133,7 +147,6 @@ def test_a_bad_request_is_refused(engine):
     [
         {"stop": ["x"]},
         {"n": 2},
-        {"tool_choice": "required"},
         {"tool_choice": {"type": "function", "function": {"name": "f"}}},
         {"cut": 0},
     ],

@@ -120,7 +120,7 @@ class ServerEndpoint(ABC):
 
     def curl(self, job: Job) -> str:
         """The job as a shell command, aimed at `serve_command`'s server or at the user's own."""
-        body, _ = self._request(job)
+        body, _ = self.request(job)
         root = f"http://{LOOPBACK}:{REPLAY_PORT}"
         if isinstance(self.site.place, Client):
             root = self.site.place.root
@@ -147,14 +147,15 @@ class ServerEndpoint(ABC):
         return text.removesuffix(last) if last in self.pieces.stop else text
 
     def _run(self, job: Job) -> Response:
-        body, script = self._request(job)
+        body, script = self.request(job)
         whole = _without(body, *_DELIVERY)
         if whole != self._verified:
             self.verify(whole, script)
             self._verified = whole
         return self.ask(body)
 
-    def _request(self, job: Job) -> tuple[JsonObject, list[int]]:
+    def request(self, job: Job) -> tuple[JsonObject, list[int]]:
+        """The body that makes the model emit the job, and the script that it spells."""
         script = self.pieces.translate(self.format, [token for delta in job.deltas for token in delta])
         stops = [at for at, token in enumerate(script) if self.pieces.text([token]) in self.pieces.stop]
         if not script or stops != ([len(script) - 1] if job.finish == "stop" else []):

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from fuzzcall.engines.servers import llama_server, transformers_serve
 from fuzzcall.engines.servers.compatible import Compatible
@@ -15,7 +14,7 @@ from fuzzcall.engines.servers.llama_server import LlamaServer
 from fuzzcall.engines.servers.ollama import Ollama
 from fuzzcall.engines.servers.process import MEMORY, Process, Site
 from fuzzcall.engines.servers.transformers_serve import TransformersServe
-from fuzzcall.engines.servers.wire import Client, SilenceError
+from fuzzcall.engines.servers.wire import Client, SilenceError, plain_url
 from fuzzcall.values.errors import FuzzcallError
 
 _SERVERS: dict[str, tuple[str, Callable[[Path], Server]]] = {
@@ -31,7 +30,7 @@ def start(spec: str, notify: Callable[[str], object] = lambda _: None) -> Server
     """The engine for `NAME`, `NAME@PATH` or a URL."""
     spec = spec.strip()
     if spec.lower().startswith(("http://", "https://")):
-        return _connect(_client(spec))
+        return _connect(Client(plain_url(spec, "--engine").removesuffix("/v1")))
     name, binary = _find(spec)
     notify(f"Starting {binary}")
     server = _SERVERS[name][1](binary)
@@ -85,18 +84,6 @@ def _find(spec: str) -> tuple[str, Path]:
     if name == TransformersServe.name:
         problem += " with torch and transformers[serving] beside it"
     raise FuzzcallError(f"{spec}: {problem}. Install it, or name it as {name}@/path/to/{program}.")
-
-
-def _client(url: str) -> Client:
-    try:
-        parts = urlsplit(url)
-        plain = parts.hostname and parts.port != 0 and "@" not in parts.netloc and not parts.query
-    except ValueError:
-        plain = False
-    if not plain or not url.isascii():
-        # The URL is left out, because it may hold a password.
-        raise FuzzcallError("The engine's URL is not plain: write it as http://HOST:PORT/v1, with no login.")
-    return Client(f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/').removesuffix('/v1')}")
 
 
 def _connect(client: Client) -> Server:

@@ -1,6 +1,7 @@
 """HTTP to one server. `http.client` reads no proxy variable and follows no redirect."""
 
 import json
+import re
 import time
 from contextlib import closing
 from dataclasses import dataclass
@@ -9,12 +10,13 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from fuzzcall.values.base import JsonObject
+from fuzzcall.values.errors import FuzzcallError
 
 CHAT = "/v1/chat/completions"
 PATIENCE = 120.0
 """Seconds for a request that may have to load a model."""
 
-_MOST_BYTES = 32 << 20
+MOST_BYTES = 32 << 20
 
 
 class SilenceError(Exception):
@@ -58,6 +60,19 @@ def error_text(body: JsonObject) -> str:
     return str(error.get("message", error) if isinstance(error, dict) else error)
 
 
+def plain_url(url: str, flag: str) -> str:
+    """The URL without a trailing slash. It must be just a scheme, a host and a path."""
+    try:
+        parts = urlsplit(url.strip())
+        plain = parts.hostname and parts.port != 0 and "@" not in parts.netloc and not parts.query
+    except ValueError:
+        plain = False
+    if not plain or parts.scheme not in ("http", "https") or not re.fullmatch("[!-~]+", url.strip()):
+        # The URL is left out, because it may hold a password.
+        raise FuzzcallError(f"The {flag} URL is not plain: write it as http://HOST:PORT/v1, with no login.")
+    return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}"
+
+
 @dataclass(frozen=True)
 class Client:
     root: str
@@ -77,7 +92,7 @@ class Client:
                 try:
                     while part := response.read1():
                         content += part
-                        if time.monotonic() > deadline or len(content) > _MOST_BYTES:
+                        if time.monotonic() > deadline or len(content) > MOST_BYTES:
                             raise TimeoutError("the reply does not end")
                 except (HTTPException, ConnectionError):
                     return Answer(response.status, bytes(content), complete=False)

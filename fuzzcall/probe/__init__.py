@@ -1,0 +1,1 @@
+"""Measuring a live deployment with its real model."""

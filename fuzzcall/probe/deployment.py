@@ -1,0 +1,154 @@
+"""Requests to a deployment through the openai client: bounded, and with the key sent to one address only."""
+
+import asyncio
+import os
+import ssl
+from dataclasses import dataclass, field
+from typing import Any
+
+import openai
+
+from fuzzcall.checks.accumulate import accumulate
+from fuzzcall.engines.servers.wire import MOST_BYTES, Answer, error_text, plain_url
+from fuzzcall.values.arguments import rebuild
+from fuzzcall.values.base import JsonObject
+from fuzzcall.values.errors import FuzzcallError
+from fuzzcall.values.exchange import Response
+from fuzzcall.values.reply import Reply
+
+# The client adds others from the environment: an organisation, a project, OPENAI_CUSTOM_HEADERS.
+_HEADERS = ("host", "accept", "content-type", "content-length", "user-agent")
+_ADVICE = {
+    401: "name the variable that holds a valid key with --api-key-env",
+    403: "name the variable that holds a valid key with --api-key-env",
+    404: "check --model, and that --base-url ends as in http://HOST:PORT/v1",
+    405: "check that --base-url ends as in http://HOST:PORT/v1",
+}
+_LONGEST_ERROR = 200
+
+
+@dataclass(frozen=True)
+class Address:
+    base_url: str
+    model: str
+    key: str = field(default="", repr=False)
+
+    @classmethod
+    def of(cls, base_url: str, model: str, key_variable: str | None) -> "Address":
+        key = os.environ.get(key_variable, "").strip() if key_variable is not None else ""
+        if key_variable is not None and not (key and key.isascii() and key.isprintable()):
+            # The name is left out, because it may be the key itself.
+            raise FuzzcallError("--api-key-env takes the name of a variable that is set to a one-line key.")
+        return cls(plain_url(base_url, "--base-url"), model, key)
+
+    def hide(self, text: str) -> str:
+        """A server may echo the key."""
+        return text.replace(self.key, "[key]") if self.key else text
+
+    def hide_in(self, reply: Reply) -> Reply:
+        calls = tuple(
+            call.but(
+                name=self.hide(call.name),
+                id=self.hide(call.id),
+                text=self.hide(call.text),
+                arguments=rebuild(call.arguments, self._hide_value, self.hide),
+            )
+            for call in reply.calls
+        )
+        texts = {name: self._hide_value(getattr(reply, name)) for name in ("reasoning", "content", "finish")}
+        return reply.but(calls=calls, **texts)
+
+    def _hide_value(self, value: Any) -> Any:
+        return self.hide(value) if isinstance(value, str) else value
+
+
+class SpentError(Exception):
+    """No request is left."""
+
+
+class Deployment:
+    def __init__(self, address: Address, most_requests: int, seconds: float) -> None:
+        self.address = address
+        self.requests = 0
+        self._most_requests = most_requests
+        self._seconds = seconds
+        self._reached = False
+        self.client = openai.AsyncOpenAI(
+            base_url=address.base_url,
+            api_key="unused",
+            max_retries=0,
+            timeout=None,
+            http_client=openai.DefaultAsyncHttpxClient(
+                follow_redirects=False,
+                trust_env=False,
+                verify=ssl.create_default_context(),
+                event_hooks={"request": [self._sign]},
+            ),
+        )
+
+    async def _sign(self, request: Any) -> None:
+        """The last step before sending, so the client and its log never hold the key."""
+        for name in set(request.headers) - set(_HEADERS):
+            del request.headers[name]
+        if self.address.key:
+            request.headers["Authorization"] = f"Bearer {self.address.key}"
+
+    async def ask(self, body: JsonObject) -> tuple[Reply, JsonObject]:
+        """The reply, and its body if it was not streamed. `refused` is whatever no model caused."""
+        if self.requests >= self._most_requests:
+            raise SpentError
+        self.requests += 1
+        try:
+            async with asyncio.timeout(self._seconds):
+                answer = await self._send(body)
+        except TimeoutError:
+            return self._failed(f"no complete reply in {self._seconds:g} seconds"), {}
+        except openai.APIConnectionError as error:
+            self._require_reached(f"does not answer ({error.__cause__}): check that the server is running")
+            return self._failed("no connection"), {}
+        if 300 <= answer.status < 400:
+            self._require_reached("redirects, and fuzzcall follows no redirect: give the final address")
+        if advice := _ADVICE.get(answer.status):
+            self._require_reached(f"answers HTTP {answer.status}: {advice}")
+        self._reached = True
+        try:
+            return self._read(answer, body["stream"]), {} if body["stream"] else answer.body
+        except (AttributeError, TypeError, ValueError, RecursionError):
+            return self._failed("the reply is not a chat completion", raised=True), {}
+
+    async def _send(self, body: JsonObject) -> Answer:
+        create = self.client.chat.completions.with_streaming_response.create
+        content = bytearray()
+        try:
+            async with create(model=self.address.model, messages=[], extra_body=body) as response:
+                try:
+                    async for part in response.iter_bytes():
+                        content += part
+                        if len(content) > MOST_BYTES:
+                            return Answer(200, b"", complete=False)
+                except Exception:  # the client lets its transport's errors through here
+                    return Answer(200, bytes(content), complete=False)
+        except openai.APIStatusError as error:
+            return Answer(error.status_code, error.response.content)
+        return Answer(200, bytes(content))
+
+    def _read(self, answer: Answer, streamed: bool) -> Reply:
+        if answer.status != 200:
+            # 500 is how servers report a parser's exception. The others come from limits and gateways.
+            return self._failed(f"HTTP {answer.status}: {error_text(answer.body)}", answer.status == 500)
+        bodies = answer.events if streamed else [answer.body]
+        if error := next(filter(None, map(error_text, bodies)), None if answer.complete else "broke off"):
+            return self._failed(f"reply: {error}", raised=True)
+        if not any(body.get("choices") for body in bodies):
+            raise ValueError
+        return accumulate(Response(chunks=bodies) if streamed else Response(body=bodies[0]))[0]
+
+    def _failed(self, error: str, raised: bool = False) -> Reply:
+        return Reply(
+            outcome="raised" if raised else "refused", error=self.address.hide(error)[:_LONGEST_ERROR]
+        )
+
+    def _require_reached(self, problem: str) -> None:
+        """A wrong address should cost one request. Later trouble must not cost the attempts made so far."""
+        if not self._reached:
+            raise FuzzcallError(self.address.hide(f"{self.address.base_url} {problem}."))

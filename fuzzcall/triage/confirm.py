@@ -1,0 +1,95 @@
+"""Replaying a finding through a real server."""
+
+import shlex
+from contextlib import suppress
+
+from fuzzcall.engines.servers import NAMES
+from fuzzcall.engines.servers.endpoint import NOT_EMITTED, ServerEndpoint
+from fuzzcall.triage.target import Target
+from fuzzcall.triage.trial import run_trial
+from fuzzcall.values.errors import DiscardError, FuzzcallError
+from fuzzcall.values.finding import Aim, Confirmation, Finding
+from fuzzcall.values.reply import Reply
+from fuzzcall.values.verdict import Verdict
+
+SERVER_OF = {"llamacpp": "llama-server", "transformers": "transformers-serve"} | {
+    name: name for name in NAMES
+}
+"""By engine, the server that fuzzcall can start."""
+
+
+def server_aim(finding: Finding, spec: str | None) -> Aim:
+    """The stored engine is never used, because a file may not choose a program or an address."""
+    aim = finding.sample.setup.aim
+    if server := spec or SERVER_OF.get(finding.engine):
+        # Other servers choose their parser themselves, or were told by the user.
+        parser = finding.sample.setup.tool_parser if finding.engine == "ollama" else None
+        return Aim(engine=server, format=aim.format, model=aim.model, tool_parser=parser)
+    raise FuzzcallError(
+        f"fuzzcall cannot start a server for {finding.engine}. Serve the model that "
+        f"`{_model_command(finding)}` writes, and pass --engine URL."
+    )
+
+
+def _model_command(finding: Finding) -> str:
+    aim = finding.sample.setup.aim
+    words = [
+        "fuzzcall",
+        "scripted-model",
+        *(("--model", aim.model) if aim.model else ("--family", aim.format)),
+    ]
+    parser = finding.engine == "ollama" and aim.tool_parser
+    return shlex.join([*words, *(("--tool-parser", parser) if parser else ())])
+
+
+def _serves(server: str, engine: str) -> bool:
+    """A confirmation on another engine's server would confirm nothing."""
+    own = SERVER_OF.get(engine)
+    # Behind a URL, only Ollama and llama-server say what they are.
+    return server == own if server in NAMES else own not in ("ollama", "llama-server")
+
+
+def _same(verdict: Verdict, other: Verdict) -> bool:
+    # A server does not say where it raised.
+    return (verdict.symptom, verdict.class_, verdict.mode) == (other.symptom, other.class_, other.mode)
+
+
+def confirm(target: Target, finding: Finding) -> tuple[Confirmation, Reply]:
+    """Raises FuzzcallError when the server cannot be given the case, which says nothing about the finding."""
+    endpoint, name, sample = target.endpoint, target.engine.name, finding.sample
+    if not isinstance(endpoint, ServerEndpoint) or not _serves(name, finding.engine):
+        raise FuzzcallError(
+            f"{target.setup.aim.engine} is no server of {finding.engine}. "
+            "Name one with --engine, or try another engine with `fuzzcall replay`."
+        )
+    server = f"{name} {target.engine.version}" if name in NAMES else target.setup.aim.engine
+
+    def cannot(reason: object) -> FuzzcallError:
+        return FuzzcallError(f"{finding.id} cannot be tried on {server}: {reason}. It is left as it was.")
+
+    for earlier in sample.after:
+        with suppress(DiscardError):
+            run_trial(target, earlier)
+    target.forget()
+    try:
+        trial = run_trial(target, sample.case)
+    except DiscardError as discard:
+        raise cannot(discard) from discard
+    if trial.unjudged and trial.unjudged.error != NOT_EMITTED:
+        raise cannot(trial.unjudged.error)
+    shown = any(_same(verdict, finding.verdict) for verdict in trial.verdicts)
+    if not shown and not trial.unjudged:
+        if trial.case.delivery != sample.case.delivery:
+            raise cannot("it needs several tokens in one delta, which no request can ask for")
+        if finding.verdict.symptom == "superlinear":
+            raise cannot("a server does not report its parser's time")
+    try:
+        curl = endpoint.curl(target.job(trial.case, trial.output, finding.verdict.mode))
+    except DiscardError as discard:  # not even a plain script came out
+        raise cannot(discard) from discard
+    return Confirmation(
+        server=server,
+        status="confirmed" if shown else "parser-only" if trial.unjudged else "not reproduced",
+        serve_command=endpoint.serve_command and f"{_model_command(finding)} && {endpoint.serve_command}",
+        curl=curl,
+    ), trial.replies[finding.verdict.mode]
