@@ -22,6 +22,7 @@ from fuzzcall.values.reply import Reply, ReplyCall
 
 _MOST_RECASTS = 100
 _KEY_DISTANCE = 120
+_NO_DEFINITION = r"""(?!["']?\s*,\s*["']description)"""
 
 
 def holds_call(text: str, tools: Sequence[Tool]) -> bool:
@@ -29,13 +30,13 @@ def holds_call(text: str, tools: Sequence[Tool]) -> bool:
     for tool in tools:
         name = rf"(?<![\w-]){re.escape(tool.name)}(?![\w-])"
         patterns = [
-            rf"""name["']?\s*[:=]\s*["']{name}["'](?!\s*,\s*["']description)""",
+            rf"""(?:name|tool)["']?\s*[:=]\s*["']{name}["']{_NO_DEFINITION}""",
             rf"(?:[>\]=]|call:|functions\.){name}\s*[<\[({{>:]",
             rf"\[{name}\(",
         ]
         if keys := "|".join(map(re.escape, (tool.parameters or {}).get("properties") or ())):
-            key = rf"""(?:[{{(]\s*["']?(?:{keys})["']?\s*[:=]|[<>="](?:{keys})"?[<>])"""
-            patterns.append(rf"{name}[^.]{{0,{_KEY_DISTANCE}}}?{key}")
+            key = rf"""(?:(?:{{|(?<!\s)\()\s*["']?(?:{keys})["']?\s*[:=]|[<>="](?:{keys})"?[<>])"""
+            patterns.append(rf"{name}{_NO_DEFINITION}[^.]{{0,{_KEY_DISTANCE}}}?{key}")
         if re.search("|".join(patterns), text):
             return True
     return False

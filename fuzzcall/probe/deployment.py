@@ -17,7 +17,7 @@ from fuzzcall.values.exchange import Response
 from fuzzcall.values.reply import Reply
 
 # The client adds others from the environment: an organisation, a project, OPENAI_CUSTOM_HEADERS.
-_HEADERS = ("host", "accept", "content-type", "content-length", "user-agent")
+_HEADERS = ("host", "accept", "content-type", "content-length", "user-agent", "x-stainless-raw-response")
 _ADVICE = {
     401: "name the variable that holds a valid key with --api-key-env",
     403: "name the variable that holds a valid key with --api-key-env",
