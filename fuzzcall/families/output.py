@@ -113,10 +113,25 @@ def _imported(format: Format, case: Case) -> Output:
         ids, ends = format.encode(case.raw.text)
     else:
         ids = list(case.raw.token_ids)
-        ends = [len(format.decode(ids[: count + 1]).rstrip("\ufffd")) for count in range(len(ids))]
+        ends = _ends_of(format, ids)
     stop_token = case.raw.stop_token or (layout.stop_token if layout else _usual_stop(format, syntax, case))
     text, truncated = case.raw.text, case.raw.truncated
     return Output(format, syntax, text, ids, ends, stop_token, layout, case.message, False, truncated)
+
+
+def _ends_of(format: Format, ids: list[int]) -> list[int]:
+    """Decodes each token after a little context, because decoding every prefix takes quadratic time."""
+    ends: list[int] = []
+    context = settled = length = 0
+    for count in range(1, len(ids) + 1):
+        new = format.decode(ids[context:count])[len(format.decode(ids[context:settled])) :]
+        # Tokens end inside characters only briefly, so a long run of U+FFFD is really in the text.
+        if count < len(ids) and new.endswith("\ufffd") and count - settled < 32:
+            ends.append(length + len(new.rstrip("\ufffd")))
+        else:
+            context, settled, length = settled, count, length + len(new)
+            ends.append(length)
+    return ends
 
 
 def _usual_stop(format: Format, syntax: Syntax, case: Case) -> str:

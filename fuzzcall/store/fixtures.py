@@ -80,7 +80,7 @@ def format_of(record: Record) -> Format:
 
 
 def stored_ids(record: Record, format: Format) -> tuple[int, ...] | None:
-    """The record's token ids, if this format has the tokenizer that made them."""
+    """The record's token ids, if this format has the tokenizer that made them and they spell its output."""
     profile, pin, ids = format.profile, record.tokenizer, record.output_token_ids
     same = pin and (pin.repo, pin.revision) == (profile.model, profile.revision)
     if ids is None or not same or profile.vocabulary not in _VENDORS_VOCABULARIES:
@@ -88,7 +88,7 @@ def stored_ids(record: Record, format: Format) -> tuple[int, ...] | None:
     with suppress(IndexError, OverflowError):
         if format.decode(ids) == record.raw_output:
             return ids
-    raise FuzzcallError(f"{record.where}: output_token_ids do not spell raw_output. Fix or remove them.")
+    return None
 
 
 def imported_case(record: Record, format: Format) -> Case:

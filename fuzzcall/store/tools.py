@@ -12,6 +12,7 @@ from referencing.exceptions import Unresolvable
 
 from fuzzcall.store.files import parse_json, read_text, validated
 from fuzzcall.strategies.toolbox import Toolbox, fill
+from fuzzcall.values.base import JsonObject
 from fuzzcall.values.case import Tool
 from fuzzcall.values.errors import FuzzcallError
 
@@ -22,7 +23,7 @@ _MODEL = re.compile(r"(.+\.py)(?::(\w*))?")
 
 def read_tools(spec: str, notify: Callable[[str], None], seed: int = 0) -> Toolbox:
     """The tools that can be called, each with valid arguments."""
-    arguments = {}
+    arguments: dict[str, list[JsonObject]] = {}
     tools = declared_tools(spec, notify)
     for tool in tools:
         try:
