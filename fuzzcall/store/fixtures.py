@@ -17,6 +17,8 @@ from fuzzcall.values.errors import DiscardError, FuzzcallError, UnsupportedError
 
 FAMILY_FILE = "family.json"
 MOST_RECORD_CHARACTERS = 4 << 20
+_MARKERS_AS_TEXT = "x-control-token-vs-text"
+"""CanIToolCall's tag for a quoted marker that its token ids spell in ordinary tokens."""
 _VENDORS_VOCABULARIES = ("own", "harmony", "mistral-v3")
 
 
@@ -113,8 +115,7 @@ def _candidates(record: Record, format: Format) -> Iterator[Case]:
     if record.sidecar:
         yield record.sidecar.case.but(request=request)
     if record.message and not record.truncated:
-        # These encoders never make a control token of a payload's text.
-        as_text = format.profile.encoder is not None and format.profile.encoder.name in ("mistral", "kimi")
+        as_text = _MARKERS_AS_TEXT in record.tags
         for spelling in (as_text, not as_text):
             yield Case(request=request, message=record.message, delivery=Delivery(markers_as_text=spelling))
 
