@@ -1,2 +1,100 @@
-def command() -> None:
-    raise NotImplementedError
+"""`fuzzcall run`."""
+
+import re
+from typing import Annotated
+
+import typer
+
+from fuzzcall.cli import options
+
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_PART = r"(\d+(?:\.\d+)?)\s*([smhd]|$)\s*"
+
+
+def _seconds(text: str) -> float:
+    from fuzzcall.values.errors import FuzzcallError
+
+    text = text.strip().lower()
+    parts = re.findall(_PART, text) if re.fullmatch(f"(?:{_PART})+", text) else []
+    if not (seconds := sum(float(number) * _UNITS[unit] for number, unit in parts)):
+        raise FuzzcallError(f"--time {text}: not a length of time. Write it like 90s, 10m or 8h.")
+    return seconds
+
+
+def command(
+    engine: options.Engines = None,
+    family: options.Families = None,
+    model: options.Model = None,
+    tool_parser: options.ToolParser = None,
+    reasoning_parser: options.ReasoningParser = None,
+    plugin: options.Plugin = None,
+    tools: options.Tools = None,
+    time: Annotated[
+        str | None, typer.Option("--time", metavar="TIME", help="Such as 60s or 8h.  [default: 1m]")
+    ] = None,
+    cases: Annotated[
+        int | None, typer.Option("--cases", metavar="N", min=1, help="In place of --time; a seed repeats it.")
+    ] = None,
+    seed: options.Seed = None,
+    jobs: Annotated[
+        int | None, typer.Option("--jobs", metavar="N", min=1, help="Processes.  [default: every core]")
+    ] = None,
+    cluster: Annotated[
+        str | None, typer.Option("--cluster", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
+    out: options.Out = options.CRASHERS,
+    baseline: options.Baseline = None,
+    update_baseline: options.UpdateBaseline = False,
+    fail_on: options.Failing = options.FailOn.robustness,
+    junit: options.Junit = None,
+    json: options.Json = False,
+) -> None:
+    """Fuzz engines, and save each distinct failure, shrunk."""
+    import secrets
+
+    from fuzzcall.campaign.lanes import cluster_lanes, local_lanes
+    from fuzzcall.campaign.plan import Plan, Tactics
+    from fuzzcall.campaign.recheck import updated_baseline
+    from fuzzcall.campaign.run import run_campaign
+    from fuzzcall.cli.shared import aims_of, failing_classes, notify, print_json
+    from fuzzcall.engines import specs
+    from fuzzcall.report.junit import write_junit
+    from fuzzcall.report.live import watcher
+    from fuzzcall.report.machine import summary_json, summary_junit
+    from fuzzcall.report.terminal import show_summary
+    from fuzzcall.store import baseline as baselines
+    from fuzzcall.store.tools import read_tools
+    from fuzzcall.values.errors import FuzzcallError
+
+    if time and cases:
+        raise FuzzcallError("--time and --cases both set the budget. Pass one of them.")
+    seconds = None if cases else _seconds(time or "1m")
+    seed = secrets.randbelow(10**6) if seed is None else seed
+    aims = aims_of(engine, family, model, tool_parser, reasoning_parser, plugin)
+    known = baselines.load(baseline, update_baseline).known
+    tactics = Tactics(read_tools(tools, notify, seed) if tools else None, fail_on is options.FailOn.policy)
+    for spec in dict.fromkeys(aim.engine for aim in aims if not cluster):
+        specs.prepare(spec, notify)
+
+    with cluster_lanes(cluster) if cluster else local_lanes(jobs) as lanes, watcher() as show:
+        summary = run_campaign(Plan(tuple(aims), out, seed, seconds, cases, tactics), lanes, show, known)
+    if not summary.cases:
+        if summary.interrupted:
+            raise typer.Exit(130)
+        reasons = (*summary.errors, *summary.unsupported.values(), "Give a larger budget.")
+        raise FuzzcallError(f"Nothing was tested. {reasons[0]}")
+
+    updating = baseline and update_baseline
+    classes = failing_classes(fail_on)
+    failing = {f.id for f in summary.findings if f.verdict.class_ in classes and f.id not in known}
+    if baseline and update_baseline:
+        baselines.save(baseline, updated_baseline(known, summary.findings, summary.fixed))
+    if junit:
+        write_junit(junit, summary_junit(summary, out, failing))
+    if json:
+        print_json(summary_json(summary, out, known))
+    else:
+        print(show_summary(summary, out, known))
+    raise typer.Exit(
+        130 if summary.interrupted else 2 if summary.errors else int(bool(failing and not updating))
+    )

@@ -26,6 +26,16 @@ class Discovery:
     repro: Repro | None
     """None when the finding was already known, and so was not explained again."""
 
+    @property
+    def files(self) -> dict[str, str | None]:
+        """What goes into the crasher's folder beside the finding."""
+        if self.repro is None:
+            return {}
+        return {
+            "test_repro.py": self.repro.code,
+            "no_repro.txt": None if self.repro.code else self.repro.reason + "\n",
+        }
+
 
 def _in_fresh_worker(failure: Failure, earlier: Sequence[Case]) -> Failure | None:
     failure.target.reset()

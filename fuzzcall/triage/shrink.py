@@ -35,7 +35,8 @@ class Shrinker:
         self._accept(failure)
         self._tried: set[int] = set()
         self._slow = failure.verdict.area == "time"
-        self._attempts_left = _MOST_ATTEMPTS_ON_A_HANG if self._slow else _MOST_ATTEMPTS
+        self.attempts = 0
+        self._most_attempts = _MOST_ATTEMPTS_ON_A_HANG if self._slow else _MOST_ATTEMPTS
 
     def shrink(self) -> Failure:
         if self.best.verdict.symptom == "superlinear":
@@ -57,7 +58,7 @@ class Shrinker:
     def _run(self, proposals: Pass) -> bool:
         """Goes on from the same place after a success: what failed just before it would fail again."""
         improved, position = False, 0
-        while self._attempts_left > 0:
+        while self.attempts < self._most_attempts:
             for case in islice(proposals(self.best.case, self.best.trial.output), position, None):
                 if self._attempt(case):
                     improved = True
@@ -68,7 +69,7 @@ class Shrinker:
         return improved
 
     def _attempt(self, case: Case) -> bool:
-        if (key := hash(repr(case))) in self._tried or self._attempts_left <= 0:
+        if (key := hash(repr(case))) in self._tried or self.attempts >= self._most_attempts:
             return False
         self._tried.add(key)
         # A case that gains a feature may fail for a new reason.
@@ -78,7 +79,7 @@ class Shrinker:
         prepared = self.best.prepare(case)
         if prepared is None or size_of(*prepared) >= self._size:
             return False
-        self._attempts_left -= 1
+        self.attempts += 1
         trial = self.best.run(*prepared)
         if failure := trial and self.best.shown_by(trial):
             self._accept(failure)

@@ -1,0 +1,159 @@
+"""The ledger: everything that a campaign knows, saved as it learns it."""
+
+import hashlib
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
+
+from fuzzcall.campaign.events import Event, Found, Note
+from fuzzcall.campaign.plan import Plan, Result, Round
+from fuzzcall.store import state
+from fuzzcall.store.merge import joined, save_merged
+from fuzzcall.strategies.features import FEATURES
+from fuzzcall.triage.investigate import Discovery
+from fuzzcall.values.case import Case
+from fuzzcall.values.finding import Aim, Finding
+from fuzzcall.values.progress import Cause, Progress
+
+_HINTS_PER_ROUND = 25
+_MOST_ERRORS_IN_A_ROW = 3
+_CASES_BEFORE_JUDGING_A_TARGET = 20
+
+
+@dataclass
+class Account:
+    """One target's part of the ledger."""
+
+    aim: Aim
+    key: str
+    before: Progress
+    """From earlier runs. Its causes count only once they fail again."""
+    now: Progress = field(default_factory=Progress)
+    rounds_given: int = 0
+    saved: tuple[Case, ...] = ()
+    hints: deque[Case] = field(default_factory=deque)
+    errors_in_a_row: int = 0
+    unsupported: str = ""
+    live: bool = True
+
+
+def _families_first(aims: tuple[Aim, ...]) -> list[Aim]:
+    """A short run then reaches every family before any family's second format."""
+    groups: dict[tuple[str, str], list[Aim]] = {}
+    for aim in sorted(aims, key=lambda aim: aim.format.partition("/")[0]):
+        groups.setdefault((aim.format.partition("/")[0], aim.engine), []).append(aim)
+    return [aim for row in zip_longest(*groups.values()) for aim in row if aim]
+
+
+class Ledger:
+    def __init__(self, plan: Plan, emit: Callable[[Event], None]) -> None:
+        self._plan, self._emit = plan, emit
+        self.aims = plan.aims
+        self._stored = state.load(plan.out)
+        self.accounts = {aim: self._open(aim) for aim in _families_first(plan.aims)}
+        self.findings: dict[str, Finding] = {}
+        self.errors: list[str] = []
+        self._files: dict[str, dict[str, str | None]] = {}
+        self._shared: set[tuple[str, tuple[str, ...]]] = set()
+
+    @property
+    def live(self) -> list[Account]:
+        return [account for account in self.accounts.values() if account.live]
+
+    def _open(self, aim: Aim) -> Account:
+        toolbox = self._plan.tactics.toolbox
+        described = aim.model_dump_json(exclude_defaults=True) + repr(toolbox and toolbox.tools)
+        key = hashlib.sha256(described.encode(errors="backslashreplace")).hexdigest()[:24]
+        before = self._stored.get(key, Progress()) if self._plan.cases is None else Progress()
+        return Account(aim, key, before, saved=tuple(cause.case for cause in before.causes))
+
+    def hand_out(self, account: Account) -> Round:
+        """The target's next round, still without a budget."""
+        number, now = account.rounds_given, account.now
+        account.rounds_given += 1
+        saved, account.saved = account.saved, ()
+        tactics = self._plan.tactics
+        if self._plan.cases is not None:
+            # Which branches are new depends on what the engine ran before, and so on the lane.
+            tactics = replace(tactics, devices=tactics.devices - {"coverage"})
+        return Round(
+            aim=account.aim,
+            seed=f"{self._plan.seed}/{account.aim.format}/{account.before.rounds + number}",
+            number=number,
+            progress=Progress(causes=now.causes, arcs=now.arcs, kept=(*account.before.kept, *now.kept)),
+            tactics=tactics,
+            known=frozenset(self.findings),
+            saved=saved,
+            hints=tuple(account.hints.popleft() for _ in range(min(len(account.hints), _HINTS_PER_ROUND))),
+        )
+
+    def record(self, round: Round, result: Result) -> None:
+        account = self.accounts[round.aim]
+        account.now = account.now.plus(result.progress)
+        account.saved += result.saved if result.progress.rounds else round.saved
+        account.hints.extendleft(reversed(result.hints))
+        for discovery in result.discoveries:
+            self._enter(discovery)
+        for cause in result.progress.causes:
+            self._share(account, cause)
+        if result.unsupported:
+            account.unsupported, account.live = result.unsupported, False
+        self._judge(account, result)
+        if result.progress.rounds:
+            self._save(account)
+
+    def amend(self, finding: Finding) -> None:
+        self.findings[finding.id] = finding
+        save_merged(self._plan.out, finding, self._files[finding.id])
+
+    def _enter(self, discovery: Discovery) -> None:
+        finding = discovery.finding
+        if known := self.findings.get(finding.id):
+            if (finding := joined(known, finding)) != known:
+                self.amend(finding)
+            return
+        self._files[finding.id] = discovery.files
+        self.amend(finding)
+        self._emit(Found(finding))
+
+    def _share(self, source: Account, cause: Cause) -> None:
+        tactics = self._plan.tactics
+        if "hints" not in tactics.devices or not cause.trigger or cause.verdict.area == "time":
+            return
+        # A marker or an edit means something only in its own format.
+        format = source.aim.format if FEATURES[cause.trigger[0]].tier == "sharp" else ""
+        if (format, cause.trigger) not in self._shared:
+            self._shared.add((format, cause.trigger))
+            for account in self.live:
+                if account is not source and format in ("", account.aim.format):
+                    account.hints.append(cause.case)
+
+    def _judge(self, account: Account, result: Result) -> None:
+        """A target that tests nothing must not pass for a sound one."""
+        now, error = account.now, result.error
+        account.errors_in_a_row = account.errors_in_a_row + 1 if error else 0
+        if account.errors_in_a_row >= _MOST_ERRORS_IN_A_ROW or (error and not result.progress.rounds):
+            account.live = False
+        if result.engine_broken:
+            for other in self.live:
+                other.live = other.aim.engine != account.aim.engine
+        if now.cases >= _CASES_BEFORE_JUDGING_A_TARGET and not error:
+            where = f"{account.aim.format} on {account.aim.engine}"
+            if sum(now.unjudged.values()) >= now.cases:
+                reason = max(now.unjudged, key=now.unjudged.__getitem__)
+                error = f"{where}: no case could be judged ({reason}). Check the parser's name."
+            elif result.traces and not now.arcs:
+                error = f"{where}: no code of the engine's parsers ran. Check the parser's name."
+            account.live = account.live and not error
+        if error and error not in self.errors:
+            self.errors.append(error)
+            self._emit(Note(f"error: {error}"))
+
+    def _save(self, account: Account) -> None:
+        before = self._stored.get(account.key, Progress())
+        if account.now.setup != before.setup:
+            before = before.but(arcs=frozenset())
+        if self._plan.cases is None:
+            before = before.but(causes=tuple(cause for cause in before.causes if cause.case in account.saved))
+        state.save(self._plan.out, account.key, before.plus(account.now))

@@ -1,0 +1,134 @@
+"""Shrinking one given case."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+from fuzzcall.campaign.inputs import Suspect
+from fuzzcall.families.output import produce
+from fuzzcall.families.recognise import recognise
+from fuzzcall.store.merge import save_merged
+from fuzzcall.strategies.deliveries import random_splits
+from fuzzcall.strategies.rewrite import is_valid, with_delivery
+from fuzzcall.triage.failure import Failure
+from fuzzcall.triage.investigate import Discovery, investigate
+from fuzzcall.triage.shrink import Shrinker
+from fuzzcall.triage.target import Target, Targets
+from fuzzcall.triage.trial import Trial, run_trial
+from fuzzcall.values.case import Call, Case, Message
+from fuzzcall.values.errors import DiscardError, FuzzcallError, HarnessError, UnsupportedError
+from fuzzcall.values.finding import Aim, Finding
+
+_RANDOM_SPLITS = 8
+
+
+@dataclass(frozen=True)
+class Shrunk:
+    discovery: Discovery
+    attempts: int
+    length_before: int
+    interrupted: bool
+
+
+@dataclass(frozen=True)
+class Minimised:
+    shrunk: list[Shrunk]
+    passing: list[str]
+    """The engines on which nothing fails."""
+    cases: int
+    parses: int
+
+
+def _trials(target: Target, case: Case) -> Iterator[Trial]:
+    """A fixture or a bug report seldom says how the stream was split."""
+    output = produce(target.format, case)
+    yield run_trial(target, case, output)
+    if target.engine.groups_tokens:
+        rng = Random(0)
+        for splits in ((), *(random_splits(rng, len(output.ids)) for _ in range(_RANDOM_SPLITS))):
+            for with_last in (False, True):
+                yield run_trial(target, with_delivery(case, splits=splits, stop_with_last=with_last), output)
+
+
+def _with_answer(target: Target, trial: Trial) -> Trial:
+    """Where one mode read the output as the template would have written it, that is the expected answer."""
+    if trial.case.message is not None:
+        return trial
+    for reply in sorted(trial.replies.values(), key=lambda reply: -len(reply.calls)):
+        if reply.calls and all(call.arguments is not None for call in reply.calls):
+            calls = tuple(Call(name=call.name, arguments=call.arguments or {}) for call in reply.calls)
+            message = Message(reasoning=reply.reasoning.strip(), content=reply.content.strip(), calls=calls)
+            case = recognise(target.format, trial.case.but(message=message))
+            if case.raw is None and is_valid(case) and (known := run_trial(target, case)).failures:
+                return known
+    return trial
+
+
+def first_failure(target: Target, suspect: Suspect) -> Failure | None:
+    crash = None
+    try:
+        for earlier in suspect.after:
+            run_trial(target, earlier)
+        if suspect.verdict:
+            trial = run_trial(target, suspect.case)
+            if failure := Failure(target, trial, suspect.verdict).shown_by(trial):
+                return failure
+        for trial in _trials(target, recognise(target.format, suspect.case)):
+            if reply := trial.unjudged:
+                raise HarnessError(f"The request was {reply.outcome}: {reply.error}. Check its tools.")
+            if trial.failures:
+                trial = _with_answer(target, trial)
+                return Failure(target, trial, trial.failures[0])
+            raised = [verdict for verdict in trial.verdicts if verdict.symptom == "raised"]
+            crash = crash or (Failure(target, trial, raised[0]) if raised else None)
+    except DiscardError as discard:
+        raise FuzzcallError(f"No {target.format.slug} model could write this: {discard}.") from discard
+    return crash
+
+
+def minimise(failure: Failure, suspect: Suspect) -> Shrunk:
+    shrinker, interrupted = Shrinker(failure), True
+    with suppress(KeyboardInterrupt):
+        if not suspect.after:
+            shrinker.shrink()
+        interrupted = False
+    best = shrinker.best
+    # Features describe rendered cases only, so raw ones are told apart by their text.
+    text = best.trial.output.text.encode(errors="backslashreplace")
+    distinction = hashlib.sha256(text).hexdigest() if best.case.raw else ""
+    discovery = investigate(best, earlier=suspect.after, distinction=distinction)
+    if discovery is None:
+        raise HarnessError("The failure does not repeat in a fresh worker, so it is no finding.")
+    return Shrunk(discovery, shrinker.attempts, len(failure.trial.output.text), interrupted)
+
+
+def minimise_any(targets: Targets, suspects: Sequence[Suspect]) -> Minimised:
+    """For each engine, shrinks the first suspect that fails on it."""
+    shrunk: dict[str, Shrunk] = {}
+    tried: dict[Aim, Target] = {}
+    unsupported = None
+    for suspect in suspects:
+        if suspect.aim.engine in shrunk or any(each.interrupted for each in shrunk.values()):
+            continue
+        try:
+            target = tried[suspect.aim] = targets.open(suspect.aim)
+        except UnsupportedError as error:
+            unsupported = unsupported or error
+            continue
+        if failure := first_failure(target, suspect):
+            shrunk[suspect.aim.engine] = minimise(failure, suspect)
+    if unsupported and not tried:
+        raise unsupported
+    passing = {f"{t.engine.name} {t.engine.version}" for aim, t in tried.items() if aim.engine not in shrunk}
+    cases = len(tried) + sum(each.attempts for each in shrunk.values())
+    return Minimised(list(shrunk.values()), sorted(passing), cases, sum(t.parses for t in tried.values()))
+
+
+def save_beside(discovery: Discovery, out: Path, source: Path) -> tuple[Finding, Path]:
+    """Saves under `out`, but never over the input."""
+    if source.resolve().is_relative_to((out / discovery.finding.id).resolve()):
+        out = out / "shrunk"
+    return save_merged(out, discovery.finding, discovery.files), out / discovery.finding.id

@@ -1,0 +1,67 @@
+"""What a campaign is asked to do, and the rounds that it hands out."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fuzzcall.strategies.toolbox import Toolbox
+from fuzzcall.triage.investigate import Discovery
+from fuzzcall.values.case import Case
+from fuzzcall.values.finding import Aim
+from fuzzcall.values.progress import Progress
+
+DEVICES = frozenset({"mix", "steering", "hints", "deliveries", "coverage"})
+"""The parts of the search that the benchmark can switch off."""
+
+
+@dataclass(frozen=True)
+class Tactics:
+    """What is the same for every round."""
+
+    toolbox: Toolbox | None = None
+    pursue_policy: bool = False
+    devices: frozenset[str] = DEVICES
+
+
+@dataclass(frozen=True)
+class Plan:
+    aims: tuple[Aim, ...]
+    out: Path
+    seed: int
+    seconds: float | None = None
+    cases: int | None = None
+    tactics: Tactics = Tactics()
+
+
+@dataclass(frozen=True)
+class Round:
+    """A slice of work on one target. It holds all that it needs, so it can run on any machine."""
+
+    aim: Aim
+    seed: str
+    number: int
+    """How many rounds this target has been given before."""
+    progress: Progress
+    tactics: Tactics
+    seconds: float = float("inf")
+    cases: float = float("inf")
+    known: frozenset[str] = frozenset()
+    """Findings that need no explaining."""
+    saved: tuple[Case, ...] = ()
+    """Cases that an earlier run shrank on this target."""
+    hints: tuple[Case, ...] = ()
+    """Cases that fail on other targets."""
+
+
+@dataclass(frozen=True)
+class Result:
+    progress: Progress = field(default_factory=Progress)
+    """What the round added."""
+    discoveries: tuple[Discovery, ...] = ()
+    saved: tuple[Case, ...] = ()
+    hints: tuple[Case, ...] = ()
+    """Those that it did not get to."""
+    traces: bool = False
+    """Whether the engine can report the branches that it takes."""
+    unsupported: str = ""
+    error: str = ""
+    engine_broken: bool = False

@@ -1,0 +1,75 @@
+"""After the search: which findings are fixed, against a baseline or from one version to another."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from typing import TypeVar
+
+from fuzzcall.campaign.ledger import Ledger
+from fuzzcall.campaign.tasks import Question, recheck
+from fuzzcall.store.baseline import Known
+from fuzzcall.values.finding import Aim, Finding
+
+_Key = TypeVar("_Key")
+
+
+def _ask(lanes: Sequence[Executor], asked: Mapping[_Key, tuple[Aim, Question]]) -> dict[_Key, bool | None]:
+    keys: dict[Aim, list[_Key]] = {}
+    for key, (aim, _) in asked.items():
+        keys.setdefault(aim, []).append(key)
+    futures = {
+        aim: lanes[turn % len(lanes)].submit(recheck, aim, [asked[key][1] for key in own])
+        for turn, (aim, own) in enumerate(keys.items())
+    }
+    return {key: fails for aim in keys for key, fails in zip(keys[aim], futures[aim].result(), strict=True)}
+
+
+def versions_of(ledger: Ledger) -> dict[str, dict[str, str]]:
+    """For each engine's name, its specs and their versions, in the order that the user gave."""
+    versions: dict[str, dict[str, str]] = {}
+    for aim in ledger.aims:
+        if setup := ledger.accounts[aim].now.setup:
+            versions.setdefault(setup.engine, {})[aim.engine] = setup.version
+    return versions
+
+
+def compare_versions(ledger: Ledger, lanes: Sequence[Executor]) -> None:
+    """Runs each finding on every other version of its engine: a search may simply have missed it there."""
+    versions, asked = versions_of(ledger), {}
+    for finding in ledger.findings.values():
+        sample = finding.sample
+        for spec in versions[finding.engine].keys() - {sample.setup.aim.engine} if not sample.after else ():
+            asked[finding.id, spec] = sample.setup.aim.but(engine=spec), (sample.case, sample.verdict)
+    answers = _ask(lanes, asked)
+    for id in dict.fromkeys(id for id, _ in asked):
+        finding = ledger.findings[id]
+        fails = {name: answers.get((id, spec), True) for spec, name in versions[finding.engine].items()}
+        fails_on = tuple(version for version, answer in fails.items() if answer)
+        passes_on = tuple(version for version, answer in fails.items() if answer is False)
+        ledger.amend(finding.but(fails_on=fails_on, passes_on=passes_on))
+
+
+def fixed_since(baseline: Mapping[str, Known], ledger: Ledger, lanes: Sequence[Executor]) -> list[str]:
+    """The baseline's findings whose case now passes. One that the run cannot try is not called fixed."""
+    versions, asked = versions_of(ledger), {}
+    for id, known in baseline.items():
+        if known.aim and known.case and id not in ledger.findings and known.engine in versions:
+            newest = list(versions[known.engine])[-1]
+            for aim in ledger.aims:
+                if (aim.engine, aim.format, aim.tool_parser) == (
+                    newest,
+                    known.aim.format,
+                    known.aim.tool_parser,
+                ):
+                    asked[id] = aim, (known.case, None)
+    return [id for id, fails in _ask(lanes, asked).items() if fails is False]
+
+
+def updated_baseline(
+    baseline: Mapping[str, Known], findings: Sequence[Finding], fixed: Sequence[str]
+) -> dict[str, Known]:
+    """An entry leaves only once it is seen to be fixed: a short run misses most of what a long one found."""
+    found = {
+        each.id: Known(title=each.title, engine=each.engine, aim=each.sample.setup.aim, case=each.sample.case)
+        for each in findings
+    }
+    return found | {id: known for id, known in baseline.items() if id not in fixed}

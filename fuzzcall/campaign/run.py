@@ -1,0 +1,133 @@
+"""A campaign: keep every lane busy until the budget is spent."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from contextlib import suppress
+from dataclasses import dataclass
+
+from fuzzcall.campaign.events import Event, Note, Status
+from fuzzcall.campaign.ledger import Ledger
+from fuzzcall.campaign.plan import Plan, Result, Round
+from fuzzcall.campaign.recheck import compare_versions, fixed_since, versions_of
+from fuzzcall.campaign.schedule import ByCases, ByTime
+from fuzzcall.campaign.tasks import play
+from fuzzcall.store.baseline import Known
+from fuzzcall.values.finding import Aim, Finding
+from fuzzcall.values.progress import Progress
+
+_SECONDS_BETWEEN_STATUSES = 0.5
+_SECONDS_OF_GRACE = 6.0
+
+
+@dataclass(frozen=True)
+class Summary:
+    seed: int
+    seconds: float
+    findings: list[Finding]
+    """Those that failed in this run, most harmful first."""
+    progress: list[Progress]
+    """Of each target that was tested."""
+    not_reached: list[Aim]
+    unsupported: dict[Aim, str]
+    errors: list[str]
+    versions: dict[str, list[str]]
+    """Of each engine, in the order given."""
+    fixed: list[str]
+    interrupted: bool
+
+    @property
+    def cases(self) -> int:
+        return sum(progress.cases for progress in self.progress)
+
+    @property
+    def parses(self) -> int:
+        return sum(progress.parses for progress in self.progress)
+
+
+class _Campaign:
+    def __init__(self, plan: Plan, lanes: Sequence[Executor], emit: Callable[[Event], None]) -> None:
+        self.ledger = Ledger(plan, emit)
+        self.start = time.monotonic()
+        self._lanes, self._emit = lanes, emit
+        self._running: dict[Future[Result], tuple[int, Round]] = {}
+        self._schedule = (
+            ByTime(self.ledger, plan.seconds or 0.0, len(lanes))
+            if plan.cases is None
+            else ByCases(self.ledger, plan.cases)
+        )
+
+    def spend(self) -> None:
+        while self._fill_lanes():
+            done, _ = wait(self._running, _SECONDS_BETWEEN_STATUSES, FIRST_COMPLETED)
+            for future in done:
+                self._collect(future)
+            self._emit(self._status())
+
+    def salvage(self) -> None:
+        """Rounds are short, so those under way get a moment to hand in what they found."""
+        with suppress(KeyboardInterrupt):
+            wait(self._running, _SECONDS_OF_GRACE)
+        for future in [future for future in self._running if future.done() and not future.exception()]:
+            self._collect(future)
+        self._schedule.flush()
+
+    def _fill_lanes(self) -> bool:
+        busy = {lane for lane, _ in self._running.values()}
+        for lane, executor in enumerate(self._lanes):
+            if lane not in busy and (round := self._schedule.next(lane)):
+                self._running[executor.submit(play, round)] = lane, round
+        return bool(self._running)
+
+    def _collect(self, future: Future[Result]) -> None:
+        _, round = self._running.pop(future)
+        try:
+            result = future.result()
+        except Exception as error:
+            result = Result(
+                error=f"{round.aim.format} on {round.aim.engine}: its process was lost ({error})."
+            )
+        self._schedule.finish(round, result)
+
+    def _status(self) -> Status:
+        tested = [account.now for account in self.ledger.accounts.values() if account.now.cases]
+        return Status(
+            share_done=self._schedule.share_done,
+            seconds=time.monotonic() - self.start,
+            cases=sum(progress.cases for progress in tested),
+            parses=sum(progress.parses for progress in tested),
+            branches=sum(len(progress.arcs) for progress in tested),
+            findings=len(self.ledger.findings),
+            targets=len(tested),
+        )
+
+
+def run_campaign(
+    plan: Plan,
+    lanes: Sequence[Executor],
+    emit: Callable[[Event], None] = lambda _: None,
+    baseline: Mapping[str, Known] | None = None,
+) -> Summary:
+    campaign = _Campaign(plan, lanes, emit)
+    emit(Note(f"seed {plan.seed}, {len(plan.aims)} pairs of engine and format, {len(lanes)} jobs"))
+    ledger, fixed, interrupted = campaign.ledger, [], False
+    try:
+        campaign.spend()
+        compare_versions(ledger, lanes)
+        fixed = fixed_since(baseline or {}, ledger, lanes)
+    except KeyboardInterrupt:
+        interrupted = True
+        campaign.salvage()
+    accounts = [ledger.accounts[aim] for aim in plan.aims]
+    return Summary(
+        seed=plan.seed,
+        seconds=time.monotonic() - campaign.start,
+        findings=sorted(ledger.findings.values(), key=lambda finding: finding.order),
+        progress=[account.now for account in accounts if account.now.cases],
+        not_reached=[account.aim for account in accounts if account.live and not account.now.cases],
+        unsupported={account.aim: account.unsupported for account in accounts if account.unsupported},
+        errors=ledger.errors,
+        versions={engine: list(specs.values()) for engine, specs in versions_of(ledger).items()},
+        fixed=fixed,
+        interrupted=interrupted,
+    )

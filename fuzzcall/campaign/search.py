@@ -1,0 +1,152 @@
+"""One round: try cases on a target, and turn each failure into a known cause or a new finding."""
+
+import time
+import zlib
+from collections import Counter, deque
+from collections.abc import Iterator
+from itertools import islice
+from random import Random
+
+from fuzzcall.campaign.draws import Draws
+from fuzzcall.campaign.plan import Result, Round
+from fuzzcall.families.output import Output, produce
+from fuzzcall.strategies.deliveries import deliveries
+from fuzzcall.strategies.generate import PLAIN, fit, long_cases
+from fuzzcall.triage.failure import Failure
+from fuzzcall.triage.grouping import attribute
+from fuzzcall.triage.investigate import Discovery, investigate
+from fuzzcall.triage.shrink import Shrinker
+from fuzzcall.triage.target import Target
+from fuzzcall.triage.trial import Trial, run_trial
+from fuzzcall.values.case import Case
+from fuzzcall.values.errors import DiscardError, HarnessError
+from fuzzcall.values.progress import Progress
+from fuzzcall.values.verdict import FAILING, Mode, Verdict
+
+_TRACE_EVERY = 10
+_REMEMBERED_CASES = 24
+_LADDER_ROUND = 5
+"""Timing takes seconds, so it waits until the cheap findings are in."""
+_LADDER_WORDS = 2000
+
+
+class Search:
+    def __init__(self, target: Target, round: Round) -> None:
+        self._target, self._round = target, round
+        self._rng = Random(round.seed)
+        self._pursued = FAILING | {"policy"} if round.tactics.pursue_policy else FAILING
+        self._saved, self._hints = deque(round.saved), deque(round.hints)
+        self._known = set(round.known)
+        self._causes, self._kept = list(round.progress.causes), list(round.progress.kept)
+        self._arcs: set[int] = set()
+        self._earlier: deque[Case] = deque(maxlen=_REMEMBERED_CASES)
+        self._discoveries: list[Discovery] = []
+        self._excused: Counter[str] = Counter()
+        self._unjudged: Counter[str] = Counter()
+        self._cases = 0
+
+    def run(self) -> Result:
+        target, round = self._target, self._round
+        start, parses, engine_cpu = time.monotonic(), target.parses, target.engine_cpu
+        error = ""
+        try:
+            for _ in self._steps():
+                self._cases += 1
+                if self._cases >= round.cases or time.monotonic() - start >= round.seconds:
+                    break
+        except HarnessError as fault:
+            error = str(fault)
+        progress = Progress(
+            setup=target.setup,
+            rounds=1,
+            cases=self._cases,
+            parses=target.parses - parses,
+            seconds=time.monotonic() - start,
+            engine_cpu=target.engine_cpu - engine_cpu,
+            causes=tuple(self._causes[len(round.progress.causes) :]),
+            arcs=frozenset(self._arcs),
+            kept=tuple(self._kept[len(round.progress.kept) :]),
+            excused=self._excused,
+            unjudged=self._unjudged,
+        )
+        left = tuple(self._saved), tuple(self._hints)
+        return Result(progress, tuple(self._discoveries), *left, target.engine.traces, error=error)
+
+    def _steps(self) -> Iterator[None]:
+        """Yields after each case."""
+        rng, shapes, own_tools = self._rng, self._target.shapes, self._round.tactics.toolbox is None
+        while self._saved:
+            yield self._try(self._saved.popleft(), shrunk=True)
+        if own_tools and self._round.number == 0:
+            yield self._try(fit(rng, PLAIN, shapes))
+        if own_tools and self._round.number == _LADDER_ROUND:
+            for case in long_cases(rng, shapes, _LADDER_WORDS):
+                self._try(case, traced=False)
+        while self._hints:
+            yield self._try(fit(rng, self._hints.popleft(), shapes))
+        for drawn in Draws(rng, self._target, self._round, self._causes, self._kept, self._unjudged):
+            yield self._try(drawn, redeliver=True) if drawn else None
+
+    def _try(self, case: Case, shrunk: bool = False, redeliver: bool = False, traced: bool = True) -> None:
+        target = self._target
+        try:
+            output = produce(target.format, case)
+            ways = iter([case.delivery])
+            if redeliver:
+                ways = deliveries(self._rng, output, case.delivery, target.engine.groups_tokens)
+            for delivery in islice(ways, None if "deliveries" in self._round.tactics.devices else 1):
+                delivered = case.but(delivery=delivery)
+                if traced and target.engine.traces and self._cases % _TRACE_EVERY == 0:
+                    trial, traced = self._traced(delivered, output), False
+                else:
+                    trial = run_trial(target, delivered, output)
+                # What fails one token at a time fails in groups too, and for the same reason.
+                if not self._passes(trial, shrunk):
+                    break
+            self._earlier.append(case)
+        except DiscardError as discard:
+            self._unjudged[f"discarded: {discard}"] += 1
+
+    def _traced(self, case: Case, output: Output) -> Trial:
+        target, round = self._target, self._round
+        target.arcs = set()
+        try:
+            trial = run_trial(target, case, output)
+            arcs = {zlib.crc32(repr(arc).encode()) for arc in target.arcs}
+        finally:
+            target.arcs = None
+        if new := arcs - round.progress.arcs - self._arcs:
+            self._arcs |= new
+            if "coverage" in round.tactics.devices and not (case.edits or trial.failures or trial.unjudged):
+                self._kept.append(case.but(delivery=PLAIN.delivery))
+        return trial
+
+    def _passes(self, trial: Trial, shrunk: bool) -> bool:
+        if reply := trial.unjudged:
+            # A request that the template cannot take is discarded: the engine is right to refuse it.
+            self._target.format.prompt(trial.case.request)
+            self._unjudged[f"{reply.outcome}: {reply.error.partition(':')[0][:60] or 'by a grammar'}"] += 1
+            return False
+        self._excused.update({f"{v.class_}: {v.excuse}" for v in trial.verdicts if v.excuse})
+        worst: dict[Mode, Verdict] = {}
+        for verdict in trial.verdicts:
+            if verdict.class_ in self._pursued:
+                worst.setdefault(verdict.mode, verdict)
+        for verdict in worst.values():
+            self._pursue(Failure(self._target, trial, verdict), shrunk)
+        return not worst
+
+    def _pursue(self, failure: Failure, shrunk: bool) -> None:
+        rest = attribute(failure, self._causes)
+        if not isinstance(rest, Failure):
+            return
+        if not shrunk or rest is not failure:
+            rest = Shrinker(rest).shrink()
+        discovery = investigate(rest, self._known, self._earlier)
+        if discovery is None:
+            self._unjudged["did not repeat"] += 1
+            return
+        self._discoveries.append(discovery)
+        self._known.add(discovery.finding.id)
+        if discovery.cause:
+            self._causes.append(discovery.cause)

@@ -1,0 +1,76 @@
+"""Findings for programs: JSON objects and JUnit cases."""
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from fuzzcall.campaign.run import Summary
+from fuzzcall.report.describe import replay_command
+from fuzzcall.report.junit import JunitCase
+from fuzzcall.report.terminal import changes, show_finding
+from fuzzcall.store.export import fixture_record
+from fuzzcall.store.state import summarise
+from fuzzcall.values.base import JsonObject
+from fuzzcall.values.finding import Finding
+
+
+def finding_json(finding: Finding, folder: Path) -> JsonObject:
+    setup, verdict = finding.sample.setup, finding.verdict
+    return {
+        "id": finding.id,
+        "engine": finding.engine,
+        "version": setup.version,
+        "family": setup.family,
+        "formats": finding.formats,
+        "parser": finding.parser,
+        "class": verdict.class_,
+        "check": verdict.check,
+        "symptom": verdict.symptom,
+        "modes": finding.modes,
+        "title": finding.title,
+        "output": finding.sample.output,
+        "fixture": fixture_record(finding),
+        "crasher": str(folder),
+        "command": replay_command(finding, folder),
+    }
+
+
+def summary_json(summary: Summary, out: Path, baseline: Collection[str]) -> JsonObject:
+    return {
+        "seed": summary.seed,
+        "seconds": round(summary.seconds, 1),
+        "cases": summary.cases,
+        "parses": summary.parses,
+        "interrupted": summary.interrupted,
+        "findings": [
+            finding_json(finding, out / finding.id) | {"new": finding.id not in baseline}
+            for finding in summary.findings
+        ],
+        **changes(summary),
+        "targets": [
+            target.model_dump() | {"excused": progress.excused, "unjudged": progress.unjudged}
+            for progress in summary.progress
+            if (target := summarise(progress))
+        ],
+        "unsupported": [
+            {"engine": aim.engine, "format": aim.format, "reason": reason}
+            for aim, reason in summary.unsupported.items()
+        ],
+        "not_reached": [{"engine": aim.engine, "format": aim.format} for aim in summary.not_reached],
+        "errors": summary.errors,
+    }
+
+
+def summary_junit(summary: Summary, out: Path, failing: Collection[str]) -> Iterator[JunitCase]:
+    """A case for each finding, each error, and each target that had no failing finding."""
+    for finding in summary.findings:
+        detail = show_finding(finding, out / finding.id)
+        yield JunitCase(
+            finding.engine, finding.id, "fail" if finding.id in failing else "skip", finding.title, detail
+        )
+    for progress in summary.progress:
+        if progress.setup and not any(cause.finding in failing for cause in progress.causes):
+            yield JunitCase(
+                progress.setup.engine, f"{progress.setup.format} on {progress.setup.version}", "pass"
+            )
+    for number, error in enumerate(summary.errors, 1):
+        yield JunitCase("fuzzcall", f"error {number}", "error", error)

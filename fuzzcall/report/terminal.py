@@ -1,0 +1,134 @@
+"""Findings and the end of a run, as plain lines."""
+
+import shlex
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+from fuzzcall.campaign.run import Summary
+from fuzzcall.report.describe import (
+    MODES,
+    describe_message,
+    describe_reply,
+    describe_request,
+    notes,
+    replay_command,
+)
+from fuzzcall.report.text import visible
+from fuzzcall.values.finding import Finding
+from fuzzcall.values.progress import Progress
+
+_MOST_CHARACTERS = 400
+_MOST_SOURCE_LINES = 4
+
+
+def _field(label: str, lines: Iterable[str]) -> Iterator[str]:
+    for line in lines:
+        if len(line) > _MOST_CHARACTERS:
+            line = f"{line[: _MOST_CHARACTERS - 100]} ... {line[-60:]}"
+        yield f"  {label:<11}" + line.replace("\n", "\\n")
+        label = ""
+
+
+def _output(finding: Finding) -> str:
+    """Where the grouping of tokens matters, a bar stands between deltas."""
+    sample = finding.sample
+    return sample.output if sample.case.delivery.splits is None else "┃".join(map("".join, sample.deltas))
+
+
+def show_finding(finding: Finding, folder: Path | None = None) -> str:
+    """`folder` is the crasher's own."""
+    sample, explanation = finding.sample, finding.explanation
+    setup, verdict = sample.setup, sample.verdict
+    source = [f"{line.file}:{line.line}  {line.text.strip()}" for line in explanation.lines]
+    lines = [
+        f"{verdict.class_}: " + finding.title.replace("\n", "\\n"),
+        *_field(
+            "engine", [f"{setup.engine} {setup.version}, parser {finding.parser}, check {verdict.check}"]
+        ),
+        *_field("formats", [", ".join(dict.fromkeys((setup.format, *finding.formats)))]),
+        *_field("request", describe_request(finding)),
+        *_field("output", [_output(finding)]),
+        *_field("expected", describe_message(sample.expected)),
+        *(
+            line
+            for mode, reply in sample.replies.items()
+            for line in _field(MODES[mode], describe_reply(reply))
+        ),
+        *_field("passes", filter(None, [explanation.passing_output])),
+        *_field("runs", source[:_MOST_SOURCE_LINES]),
+        *_field("note", notes(finding)),
+    ]
+    if folder:
+        lines.append(f"  {'reproduce':<11}{replay_command(finding, folder)}")
+    return visible("\n".join(lines))
+
+
+def _by_parser(progress: list[Progress]) -> Iterator[str]:
+    parsers: dict[str, Progress] = {}
+    for each in progress:
+        if setup := each.setup:
+            name = f"{setup.engine} {setup.version} {setup.tool_parser or setup.format}"
+            parsers[name] = parsers.get(name, Progress()).plus(each)
+    width = max(map(len, parsers))
+    yield f"{'parser':<{width}}  {'cases':>9}  {'branches':>8}  findings"
+    for name, total in sorted(parsers.items()):
+        findings = len({cause.finding for cause in total.causes})
+        yield f"{name:<{width}}  {total.cases:>9,}  {len(total.arcs) or '-':>8}  {findings:>8}"
+
+
+def _set_aside(progress: list[Progress]) -> Iterator[str]:
+    limits: dict[str, set[str]] = {}
+    counts: Counter[str] = Counter()
+    for each in progress:
+        counts.update({reason.partition(":")[0]: 0 for reason in each.unjudged})
+        for reason, count in (*each.excused.items(), *each.unjudged.items()):
+            kind, _, excuse = reason.partition(": ")
+            if kind == "format" and each.setup:
+                limits.setdefault(excuse, set()).add(each.setup.format)
+            else:
+                counts[kind] += count
+    for excuse, formats in sorted(limits.items()):
+        yield f"format, no engine's fault: {excuse} ({', '.join(sorted(formats))})"
+    if policy := counts.pop("policy", 0):
+        yield f"policy, on which engines differ on purpose: {policy:,} replies (--fail-on policy shows them)"
+    if counts:
+        yield "not judged: " + ", ".join(f"{count:,} {kind}" for kind, count in sorted(counts.items()))
+
+
+def changes(summary: Summary) -> dict[str, list[str]]:
+    """Ids of the findings that the last version of an engine fixed, and of those that it brought."""
+    fixed, regressed = list(summary.fixed), []
+    for finding in summary.findings:
+        first, last = summary.versions[finding.engine][0], summary.versions[finding.engine][-1]
+        if first in finding.fails_on and last in finding.passes_on:
+            fixed.append(finding.id)
+        elif first in finding.passes_on and last in finding.fails_on:
+            regressed.append(finding.id)
+    return {"fixed": fixed, "regressed": regressed}
+
+
+def show_summary(summary: Summary, out: Path, baseline: Collection[str]) -> str:
+    new = [finding for finding in summary.findings if finding.id not in baseline]
+    lines = [*_by_parser(summary.progress), "", *_set_aside(summary.progress)]
+    if summary.unsupported:
+        lines.append(f"unsupported: {len(summary.unsupported)} pairs of engine and format (--json says why)")
+    if summary.not_reached:
+        lines.append(
+            f"not reached: {len(summary.not_reached)} pairs of engine and format; give a larger budget"
+        )
+    lines += [f"{change}: {id}" for change, ids in changes(summary).items() for id in ids]
+    lines += [f"error: {error}" for error in summary.errors]
+    classes = Counter(finding.verdict.class_ for finding in new)
+    counted = ", ".join(f"{count} {name}" for name, count in classes.items())
+    known = len(summary.findings) - len(new)
+    lines.append(
+        f"\n{'Interrupted. ' * summary.interrupted}Findings: {counted or 'none'}"
+        + f", and {known} in the baseline" * bool(known)
+        + f". {summary.cases:,} cases and {summary.parses:,} parses in {summary.seconds:.0f} s, seed {summary.seed}."
+    )
+    if new:
+        where = "" if out == Path("crashers") else f" --out {shlex.quote(str(out))}"
+        lines.append(f"Next: `fuzzcall report{where}` draws them, `fuzzcall harvest{where}` makes fixtures.")
+    shown = [show_finding(finding, out / finding.id) for finding in new]
+    return "\n\n".join([*shown, visible("\n".join(lines))])
