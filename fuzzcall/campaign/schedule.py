@@ -65,7 +65,8 @@ class ByTime:
         new = any(discovery.finding.id not in round.known for discovery in result.discoveries)
         promise = self._promise[round.aim] * _FADING + 2 * new + 0.5 * bool(result.progress.arcs)
         self._promise[round.aim] = promise
-        self._due[round.aim] += max(result.progress.seconds, round.seconds) / (1 + promise) - round.seconds
+        # A round that overran did so to shrink something, which is time well spent.
+        self._due[round.aim] -= round.seconds * promise / (1 + promise)
         self._ledger.record(round, result)
 
     def flush(self) -> None:

@@ -36,6 +36,14 @@ def _output(finding: Finding) -> str:
     return sample.output if sample.case.delivery.splits is None else "┃".join(map("".join, sample.deltas))
 
 
+def _passing(finding: Finding) -> list[str]:
+    explanation = finding.explanation
+    if explanation.passing_output is None:
+        return []
+    same_output = explanation.passing_output == finding.sample.output
+    return [f"without {explanation.passing_change}" if same_output else explanation.passing_output]
+
+
 def show_finding(finding: Finding, folder: Path | None = None) -> str:
     """`folder` is the crasher's own."""
     sample, explanation = finding.sample, finding.explanation
@@ -55,7 +63,7 @@ def show_finding(finding: Finding, folder: Path | None = None) -> str:
             for mode, reply in sample.replies.items()
             for line in _field(MODES[mode], describe_reply(reply))
         ),
-        *_field("passes", filter(None, [explanation.passing_output])),
+        *_field("passes", _passing(finding)),
         *_field("runs", source[:_MOST_SOURCE_LINES]),
         *_field("note", notes(finding)),
     ]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from fuzzcall.store.crashers import locked
 from fuzzcall.store.files import parse_json, validated
 from fuzzcall.values.base import Value
 from fuzzcall.values.errors import FuzzcallError
@@ -53,7 +54,7 @@ def load(root: Path) -> dict[str, Progress]:
 
 def save(root: Path, key: str, progress: Progress) -> None:
     text = json.dumps(progress.model_dump(exclude_defaults=True), default=sorted)
-    with _database(root) as database:
+    with locked(root), _database(root) as database:
         database.execute("INSERT OR REPLACE INTO targets VALUES (?, ?)", (key, text))
 
 

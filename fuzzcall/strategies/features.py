@@ -240,7 +240,7 @@ _FEATURES = (
         lambda subject: [with_message(subject.case, content=""), keep_calls(subject.case, [])],
     ),
     _setting("thinking_switch", "an explicit thinking switch", "structure", "request", "thinking", None),
-    Feature("other_tools", "another tool on offer", "detail", _has_spare_tools, _called_tools_only),
+    Feature("other_tools", "another tool on offer", "detail", _has_spare_tools, _called_tools_only, 1),
     Feature(
         "odd_name",
         "a tool name that is not a plain word",

@@ -108,6 +108,6 @@ class Shrinker:
             if FEATURES[name].tier in ("detail", "sharp"):
                 for removal in islice(FEATURES[name].removals(Subject(case, output.syntax)), 1):
                     prepared = self.best.prepare(removal)
-                    if prepared and len(prepared[1].ids) <= _LONGEST_REDELIVERED:
-                        if size_of(*prepared)[0] < self._size[0]:
-                            yield prepared
+                    short = prepared and len(prepared[1].ids) <= _LONGEST_REDELIVERED
+                    if prepared and short and size_of(*prepared)[0] < self._size[0]:
+                        yield prepared
