@@ -133,7 +133,8 @@ def show_summary(summary: Summary, out: Path, baseline: Collection[str]) -> str:
     lines.append(
         f"\n{'Interrupted. ' * summary.interrupted}Findings: {counted or 'none'}"
         + f", and {known} in the baseline" * bool(known)
-        + f". {summary.cases:,} cases and {summary.parses:,} parses in {summary.seconds:.0f} s, seed {summary.seed}."
+        + f". {summary.cases:,} cases and {summary.parses:,} parses in {summary.seconds:.0f} s"
+        + f", seed {summary.seed}."
     )
     if new:
         where = "" if out == Path("crashers") else f" --out {shlex.quote(str(out))}"

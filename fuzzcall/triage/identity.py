@@ -11,6 +11,7 @@ from fuzzcall.values.verdict import SYMPTOMS
 
 HANDLER = "handler"
 _OF_REASONING = {"broken_reasoning_marker", "reasoning_marker_in_arguments"}
+_OF_SCHEMAS = {"schema_reference", "schema_union", "untyped_schema"}
 
 
 class Identity(NamedTuple):
@@ -24,6 +25,8 @@ def _telling(trigger: tuple[str, ...]) -> tuple[str, ...]:
     tiers = {FEATURES[name].tier for name in trigger}
     if "sharp" in tiers:
         return tuple(name for name in trigger if FEATURES[name].tier == "sharp")[:1]
+    if schema := tuple(name for name in trigger if name in _OF_SCHEMAS):
+        return schema[:1]  # Any value that is not a string shows that the schema went unread.
     if tiers & {"delivery", "detail"}:
         return tuple(name for name in trigger if FEATURES[name].tier != "structure")
     return trigger
