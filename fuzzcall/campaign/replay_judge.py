@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 
 from fuzzcall.campaign.replay_result import Judgement
 from fuzzcall.campaign.replay_spec import NONSTREAM, grades, splits_of
-from fuzzcall.checks.compare import calls_symptom
+from fuzzcall.checks.compare import calls_symptom, text_symptom
 from fuzzcall.checks.evidence import Evidence
 from fuzzcall.checks.judge import FATAL, classify, ranked
 from fuzzcall.families.output import produce
@@ -14,11 +14,11 @@ from fuzzcall.store.records import Record
 from fuzzcall.triage.failure import alike
 from fuzzcall.triage.target import Target
 from fuzzcall.triage.trial import Trial, run_trial
-from fuzzcall.values.case import Case
+from fuzzcall.values.case import Call, Case, Message
 from fuzzcall.values.errors import DiscardError, HarnessError
 from fuzzcall.values.finding import Finding
 from fuzzcall.values.reply import Reply
-from fuzzcall.values.verdict import FAILING, SYMPTOMS, Verdict
+from fuzzcall.values.verdict import FAILING, SYMPTOMS, Class, Verdict
 
 STORED = "stored"
 """The strategy of a crasher or a sidecar: its own splits."""
@@ -112,6 +112,33 @@ def _stated_verdicts(record: Record, trial: Trial) -> Iterator[Verdict]:
             )
 
 
+def _contradicts_template(trial: Trial) -> bool:
+    """Whether the engine's answer renders to the output, while the expected one does not."""
+    case, output, reply = trial.case, trial.output, trial.replies["whole"]
+    if not (case.raw and case.message) or case.raw.truncated or reply.outcome != "answered":
+        return False
+    # Markup that was passed through as text renders back too.
+    if (case.message.calls and not reply.calls) or output.syntax.markers_in(reply.reasoning + reply.content):
+        return False
+    calls = tuple(Call(name=call.name, arguments=call.arguments or {}) for call in reply.calls)
+    reading = Message(reasoning=reply.reasoning.strip(), content=reply.content.strip(), calls=calls)
+    differs = calls_symptom(case.message.calls, reply.calls) or text_symptom(case.message, reply)
+    try:
+        return differs not in (None, "edge_whitespace") and (
+            output.format.render(case.request, reading)[0] == output.text
+        )
+    except DiscardError:
+        return False
+
+
+def _blame(trial: Trial, verdicts: Sequence[Verdict]) -> tuple[Class, str]:
+    if not any(verdict.class_ in FAILING for verdict in verdicts) and _contradicts_template(trial):
+        return "robustness", "the template writes this output for the engine's answer: check the expected one"
+    if verdicts:
+        return verdicts[0].class_, _effect(verdicts[0])
+    return "policy", "engines may differ on output that is cut or that the template would not write"
+
+
 def _parses(trials: Mapping[str, Trial]) -> dict[str, Reply]:
     whole = next(iter(trials.values())).replies["whole"]
     return {NONSTREAM: whole} | {strategy: trial.replies["stream"] for strategy, trial in trials.items()}
@@ -122,8 +149,8 @@ def judge_fixture(
 ) -> tuple[Judgement, tuple[str, ...]]:
     """The status is the spec's, and the class is fuzzcall's. Also returns the strategies that ran."""
     trials = _trials(target, record, strategies)
-    replies = _parses(trials)
-    rows = list(grades(record, record.markers or next(iter(trials.values())).output.syntax.markers, replies))
+    first, replies = next(iter(trials.values())), _parses(trials)
+    rows = list(grades(record, record.markers or first.output.syntax.markers, replies))
     failed = [(check, strategy) for check, strategy, grade in rows if grade == "fail"]
     strategy_of = {
         verdict: NONSTREAM if verdict.mode == "whole" else strategy
@@ -139,16 +166,15 @@ def judge_fixture(
     if not failed:
         soft = any(grade == "soft_pass" for *_, grade in rows)
         return Judgement(status="soft_pass" if soft else "pass"), tuple(replies)
+    class_, reason = _blame(first, verdicts)
     judgement = Judgement(
         status="fail",
-        reason=_effect(verdicts[0])
-        if verdicts
-        else "engines may differ on output that is cut or off the template",
-        class_=verdicts[0].class_ if verdicts else "policy",
+        reason=reason,
+        class_=class_,
         checks=tuple(dict.fromkeys(check for check, _ in failed)),
         strategies=tuple(dict.fromkeys(strategy for _, strategy in failed)),
         output=record.raw_output,
         expected=record.message,
-        observed=replies[failed[0][1]],
+        observed=replies[strategy_of[verdicts[0]] if verdicts else failed[0][1]],
     )
     return judgement, tuple(replies)

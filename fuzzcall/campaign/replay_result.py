@@ -27,7 +27,7 @@ class Judgement(Value):
     output: str = ""
     expected: Message | None = None
     observed: Reply | None = None
-    """Under the first of `strategies`."""
+    """The reply that `reason` is about."""
 
 
 class Result(Value):
