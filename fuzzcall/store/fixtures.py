@@ -47,7 +47,8 @@ def read_records(path: Path) -> Iterator[Record]:
             )
         if not line.strip():
             continue
-        if not isinstance(data := parse_json(line, path, number), dict):
+        indented = line.strip() in ("[", "{")
+        if indented or not isinstance(data := parse_json(line, path, number), dict):
             raise FuzzcallError(f"{where}: not a fixture record. Write one JSON object on each line.")
         context = {"where": where, "sidecar": sidecars.get(str(data.get("id"))), "markers": markers}
         yield validated(Record, data | context, where)

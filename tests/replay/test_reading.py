@@ -36,7 +36,8 @@ def test_a_bom_crlf_blank_lines_and_a_raw_line_separator_change_nothing(tmp_path
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("{", "not valid JSON"),
+        ("{]", "not valid JSON"),
+        ("{", "one JSON object on each line"),
         ("[]", "not a fixture record"),
         ("[" * 5000, "nested"),
         (" " * (5 << 20) + "{}", "longer than"),
