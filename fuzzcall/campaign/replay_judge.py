@@ -8,14 +8,14 @@ from fuzzcall.campaign.replay_spec import NONSTREAM, grades, splits_of
 from fuzzcall.checks.compare import calls_symptom, text_symptom
 from fuzzcall.checks.evidence import Evidence
 from fuzzcall.checks.judge import FATAL, classify, ranked
-from fuzzcall.families.output import produce
+from fuzzcall.families.output import Output, produce
 from fuzzcall.store.fixtures import imported_case
 from fuzzcall.store.records import Record
 from fuzzcall.triage.failure import alike
 from fuzzcall.triage.target import Target
 from fuzzcall.triage.trial import Trial, run_trial
-from fuzzcall.values.case import Call, Case, Message
-from fuzzcall.values.errors import DiscardError, HarnessError
+from fuzzcall.values.case import Call, Case, Message, Raw
+from fuzzcall.values.errors import DiscardError, HarnessError, UnsupportedError
 from fuzzcall.values.finding import Finding
 from fuzzcall.values.reply import Reply
 from fuzzcall.values.verdict import FAILING, SYMPTOMS, Class, Verdict
@@ -26,8 +26,19 @@ STORED = "stored"
 
 def _judged(trial: Trial) -> Trial:
     if reply := trial.unjudged:
-        raise HarnessError(f"the request was {reply.outcome}: {reply.error}")
+        if reply.outcome == "diverted":
+            raise UnsupportedError(f"The engine does not let a model write this output: {reply.error}.")
+        raise HarnessError(f"the engine refused the request: {reply.error}")
     return trial
+
+
+def _parsed(target: Target, case: Case, output: Output) -> Trial:
+    """A fixture tests the parser, even on output that the engine's grammar forbids."""
+    trial = run_trial(target, case, output)
+    if trial.unjudged and trial.unjudged.outcome == "diverted" and case.raw is None:
+        # Raw output is never put to the grammar.
+        trial = run_trial(target, case.but(raw=Raw(text=output.text)), output)
+    return _judged(trial)
 
 
 @contextmanager
@@ -85,19 +96,19 @@ def _trials(target: Target, record: Record, strategies: Sequence[str]) -> dict[s
         # Where the template has changed since, the record's text stands, and it is already cut.
         delivery = sidecar.case.delivery.but(cut=case.delivery.cut)
         with _following(target, sidecar.after):
-            trials[STORED] = _judged(run_trial(target, case.but(delivery=delivery), output))
+            trials[STORED] = _parsed(target, case.but(delivery=delivery), output)
     # No user of a server that sends one token at a time can get a longer delta.
     for strategy in strategies if target.engine.groups_tokens else ("token",):
         if any(reply.outcome in FATAL for trial in trials.values() for reply in trial.replies.values()):
             break
         delivery = case.delivery.but(splits=splits_of(strategy, output), stop_with_last=False)
-        trials[strategy] = _judged(run_trial(target, case.but(delivery=delivery), output))
+        trials[strategy] = _parsed(target, case.but(delivery=delivery), output)
     return trials
 
 
 def _stated_verdicts(record: Record, trial: Trial) -> Iterator[Verdict]:
     """What only the record knows of raw output: that it holds no valid call, or which calls it finishes."""
-    if trial.case.raw is None:
+    if trial.output.well_formed:
         return
     finished = record.message.calls if record.message else ()
     for mode, reply in trial.replies.items():
@@ -115,7 +126,9 @@ def _stated_verdicts(record: Record, trial: Trial) -> Iterator[Verdict]:
 def _contradicts_template(trial: Trial) -> bool:
     """Whether the engine's answer renders to the output, while the expected one does not."""
     case, output, reply = trial.case, trial.output, trial.replies["whole"]
-    if not (case.raw and case.message) or case.raw.truncated or reply.outcome != "answered":
+    if not (case.raw and case.message and output.layout) or output.truncated or reply.outcome != "answered":
+        return False
+    if output.layout.text == output.text or output.layout.message != case.message:
         return False
     # Markup that was passed through as text renders back too.
     if (case.message.calls and not reply.calls) or output.syntax.markers_in(reply.reasoning + reply.content):
@@ -135,7 +148,9 @@ def _blame(trial: Trial, verdicts: Sequence[Verdict]) -> tuple[Class, str]:
     if not any(verdict.class_ in FAILING for verdict in verdicts) and _contradicts_template(trial):
         return "robustness", "the template writes this output for the engine's answer: check the expected one"
     if verdicts:
-        return verdicts[0].class_, _effect(verdicts[0])
+        past_grammar = trial.case.raw and trial.output.well_formed
+        note = " (parser only: the engine's grammar forbids this output)" if past_grammar else ""
+        return verdicts[0].class_, _effect(verdicts[0]) + note
     return "policy", "engines may differ on output that is cut or that the template would not write"
 
 

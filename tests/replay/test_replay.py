@@ -42,6 +42,13 @@ def test_every_strategy_runs_on_an_engine_that_groups_tokens(replayer):
     assert replayer.one(Record.model_validate(PASSING), ENGINE).ran == ("nonstream", "token")
 
 
+def test_llamacpp_parses_what_its_grammar_forbids_and_needs_a_template(replayer):
+    ids = ("mistral/v11-single-call", "llama/l4-meta-pythonic-parallel", "gpt-oss/vllm-sequential-calls")
+    forbidden, *others = (replayer.one(Record.model_validate(BY_ID[id]), "llamacpp@0.3.38") for id in ids)
+    assert "parser only" in forbidden.judgement.reason
+    assert [result.status for result in others] == ["unsupported"] * 2
+
+
 def test_a_wrong_expectation_fails_and_an_assumption_is_unsupported(replayer):
     wrong = json.loads(json.dumps(PASSING))
     wrong["expected"]["tool_calls"][0]["arguments"] = {"other": 1}
