@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from fuzzcall.engines.drivers.worker_code import Code
 from fuzzcall.engines.drivers.worker_limits import HARD_LIMIT_SIGNAL
@@ -27,12 +28,17 @@ _OUT_OF_MEMORY = re.compile(r"memory allocation of \d+ bytes failed|std::bad_all
 
 _Mode = tuple[int, bool]
 """A handler, and whether it streams."""
+_Entry = Literal["chat", "settings", "test"]
 
 
 @dataclass(frozen=True)
 class WorkerEndpoint:
     parsers: Parsers
     run: Callable[[Job], Response]
+    settings: Callable[[Job], Response]
+    """Its body holds what the handler would tell its parsers about the job's request."""
+    test: Callable[[Job], Response]
+    """Runs the regression test whose source is the job's `body["code"]`."""
 
 
 class WorkerEngine:
@@ -61,7 +67,12 @@ class WorkerEngine:
             self._models.append(model)
         key = self._models.index(model)
         picked = self._open(key)
-        return WorkerEndpoint(Parsers(**picked) if picked else chosen, partial(self._run, key))
+        return WorkerEndpoint(
+            Parsers(**picked) if picked else chosen,
+            run=partial(self._run, key),
+            settings=partial(self._aside, key, "settings"),
+            test=partial(self._aside, key, "test"),
+        )
 
     def source_line(self, file: str, line: int) -> str:
         return linecache.getline(str(Path(self.code.root, file)), line).rstrip("\n")
@@ -124,7 +135,25 @@ class WorkerEngine:
         mode = key, bool(job.body.get("stream"))
         cold = mode not in self._warm
         limit = job.cpu_limit + (self._warm_up_seconds.get(mode, _FIRST_WARM_UP_SECONDS) if cold else 0)
-        message = {"handler": key, "body": job.body, "deltas": job.deltas, "finish": job.finish}
+        response, silent = self._exchange(key, "chat", job, limit)
+        if response.outcome not in ("hang", "memory", "died"):
+            self._warm.add(mode)
+        if cold and response.outcome == "answered":
+            self._warm_up_seconds.setdefault(mode, min(2 * response.cpu, _FIRST_WARM_UP_SECONDS))
+        return response, silent
+
+    def _aside(self, key: int, entry: _Entry, job: Job) -> Response:
+        self._open(key)
+        return self._exchange(key, entry, job, job.cpu_limit)[0]
+
+    def _exchange(self, key: int, entry: _Entry, job: Job, limit: float) -> tuple[Response, bool]:
+        message = {
+            "handler": key,
+            "entry": entry,
+            "body": job.body,
+            "deltas": job.deltas,
+            "finish": job.finish,
+        }
         try:
             fields = self._worker.ask(
                 {**message, "guided": job.guided, "cpu_limit": limit, "trace": job.trace and self.traces},
@@ -139,11 +168,8 @@ class WorkerEngine:
             self._warm.clear()
             raise
         response = Response(**fields)
-        self._warm.add(mode)
         if response.outcome in ("hang", "memory"):
             self._end_fork()
-        elif cold and response.outcome == "answered":
-            self._warm_up_seconds.setdefault(mode, min(2 * response.cpu, _FIRST_WARM_UP_SECONDS))
         return response, False
 
     def _post_mortem(self, cpu_limit: float) -> Response:

@@ -4,6 +4,7 @@ import copy
 import inspect
 from collections.abc import AsyncIterator, Callable
 from functools import cached_property, partial
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -96,6 +97,20 @@ class Driver:
             request = ChatCompletionRequest.model_validate({**body, "model": model["name"]})
             return await serving.read(chat.handle_request(request, None))
 
+        async def settings(body: Json, script: Script) -> Json:
+            self._launch_with(flags)
+            scheduler.script = script
+            request = ChatCompletionRequest.model_validate({**body, "model": model["name"], "n": 1})
+            asked, request = chat._convert_to_internal_request(request)
+            so_far = ["", *[output["text"] async for output in scheduler.manager.generate_request(asked)]]
+            return {
+                "texts": [now[len(before) :] for before, now in pairwise(so_far)],
+                "force_reasoning": templates.force_reasoning or chat._get_reasoning_from_request(request),
+            }
+
+        vars(handler).update(
+            settings=settings, tokenizers={"transformers.AutoTokenizer.from_pretrained": scheduler.tokenizer}
+        )
         rehearse(handler, model["stop_ids"][0])
         return handler
 

@@ -79,6 +79,7 @@ class Route:
     def __init__(self, model: Json, parser: str) -> None:
         self.parsers = {"tool": parser, "reasoning": parser}
         self._model = ScriptedModel(model)
+        self.tokenizers = {"transformers.AutoTokenizer.from_pretrained": self._model.tokenizer}
         state = _serving.GenerationState()
         # Since 5.25 the model lives in a process of its own, and before that on a thread.
         place = _in_process if hasattr(_models, "EngineClient") else _on_thread

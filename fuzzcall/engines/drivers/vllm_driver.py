@@ -4,6 +4,7 @@ import inspect
 import os
 from argparse import Namespace
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
@@ -13,7 +14,7 @@ from typing import Any
 from unittest.mock import patch
 
 from fuzzcall.engines.drivers import serving, standins
-from fuzzcall.engines.drivers.worker import Diverted, Handler, HarnessFault, Json, Script, rehearse
+from fuzzcall.engines.drivers.worker import Diverted, Handler, HarnessFault, Json, Script, ask, rehearse
 
 _NOT_FOR_PARSING = ("cbor2", "cloudpickle", "cpuinfo", "lmformatenforcer", "uvloop")
 _GPU_CODE = ("vllm.model_executor.layers.fused_moe", "vllm.v1.executor")
@@ -66,6 +67,16 @@ class Driver:
             request = ChatCompletionRequest.model_validate({**body, "model": model["name"]})
             return await serving.read(route(request, Request({"type": "http", "headers": [], "app": app})))
 
+        async def settings(body: Json, script: Script) -> Json:
+            if not (body.get("stop") and body["stream"]):
+                return {}
+            # Text that may begin a stop string is held back, so it no longer arrives with its tokens.
+            with suppress(Exception):
+                await ask(handler, {**body, "n": 1}, script, [])
+            return {"texts": core.texts}
+
+        tokenizers = {"vllm.tokenizers.get_tokenizer": core.client.renderer.tokenizer}
+        vars(handler).update(settings=settings, tokenizers=tokenizers)
         rehearse(handler, model["stop_ids"][0])
         return handler
 
@@ -134,6 +145,8 @@ class _Core:
     """Takes the place of the engine core's process, behind vLLM's own client."""
 
     script: Script
+    texts: list[str]
+    """What the handler has been given of the last request."""
     engine_ranks_managed = (0,)
     resources = SimpleNamespace(engine_dead=False)
 
@@ -163,7 +176,7 @@ class _Core:
 
         processor = self.client.output_processor
         choices: list[Any] = []
-        self._added = choices
+        self._added, self.texts = choices, []
         queue = await self.client.add_request(request_id, prompt, params, **extra)
         try:
             steps = self._schedule(choices[0])
@@ -172,6 +185,7 @@ class _Core:
                 with serving.feeding_tokens():
                     processor.process_outputs([EngineCoreOutput(each.request_id, **step) for each in choices])
                 if (output := queue.get_nowait()) is not None:
+                    self.texts += [choice.text for choice in output.outputs]
                     yield output
         finally:
             processor.abort_requests([choice.request_id for choice in choices], internal=True)

@@ -5,6 +5,7 @@ import logging
 import os
 import sys
 import time
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from traceback import walk_tb
@@ -23,6 +24,7 @@ from fuzzcall.engines.drivers.worker import (
     ask,
 )
 from fuzzcall.engines.drivers.worker_code import Code, Tracer
+from fuzzcall.engines.drivers.worker_repro import run_test
 from fuzzcall.engines.drivers.worker_wire import plain, receive, send
 
 MEMORY_HEADROOM = 1 << 30
@@ -75,7 +77,7 @@ class JobServer:
         self._began = time.process_time()
         self._watchdog.arm(job["cpu_limit"] + _SETUP_SECONDS)
         try:
-            asking = ask(self._handlers[job["handler"]], job["body"], script, chunks)
+            asking = ask(self._entry(job), job["body"], script, chunks)
             result = {"body": self._loop.run_until_complete(asking)}
         except BaseException as error:  # A Rust panic is no Exception.
             self._watchdog.disarm()
@@ -85,6 +87,12 @@ class JobServer:
         if isinstance(script.caught, MemoryError) or limits.peak_memory() - peak > MEMORY_HEADROOM / 2:
             return {"outcome": "memory", "error": "MemoryError", "site": self._site(script.caught)}
         return result
+
+    def _entry(self, job: Json) -> Handler:
+        handler = self._handlers[job["handler"]]
+        if job["entry"] == "settings":
+            return getattr(handler, "settings", lambda body, script: {})
+        return partial(run_test, handler) if job["entry"] == "test" else handler
 
     def _failure(self, error: BaseException) -> Json:
         script = self._script
