@@ -29,7 +29,8 @@ class ChatEndpoint(ServerEndpoint):
         [choice, *_] = accepted(self.send(CHAT, body)).get("choices") or [{}]
         message = choice.get("message", {})
         reasoning = message.get("reasoning_content") or message.get("reasoning") or ""
-        return f"{reasoning}{message.get('content') or ''}".strip()
+        # A parser may leave the stop token in a thought that was never closed.
+        return self.pieces.visible(f"{reasoning}{message.get('content') or ''}").strip()
 
     def verify(self, body: JsonObject, script: list[int]) -> None:
         answer = self.send(CHAT, {**body, "logprobs": True})

@@ -195,6 +195,8 @@ def _response(answer: Answer, streamed: bool) -> Response:
     if not streamed:
         if not answer.complete:
             raise SilenceError(ConnectionError("the reply broke off"))
+        if "choices" not in answer.body:
+            return Response("raised", error="the reply is not a chat completion")
         return Response(body=answer.body)
     errors = [event for event in answer.events if "error" in event]
     response = Response(chunks=[event for event in answer.events if "error" not in event])

@@ -78,14 +78,14 @@ class LlamaEndpoint(ServerEndpoint):
 
     def verify(self, body: JsonObject, script: list[int]) -> None:
         answer = self.send(CHAT, {**body, "logprobs": True, "top_logprobs": 1})
-        if answer.ok:
+        if answer.ok and "choices" in answer.body:
             [choice] = answer.body["choices"]
             count = answer.body["usage"]["completion_tokens"]
             ids = [entry["id"] for entry in (choice.get("logprobs") or {}).get("content", ())]
             emitted = count == len(script) and ids == self._listed(script)
         elif "exceed_context_size" in str(answer.body):
             raise DiscardError("the prompt is too long")
-        elif answer.status < 500:
+        elif 400 <= answer.status < 500:
             raise RefusalError(error_text(answer.body))
         else:
             self._prompt(body)  # a template's error has the same status as a parser's

@@ -18,7 +18,7 @@ def server():
         yield engine
 
 
-@pytest.mark.parametrize("slug", [QWEN, "gemma4/gemma4"])
+@pytest.mark.parametrize("slug", [QWEN, "qwen3-xml/qwen3.5", "gemma4/gemma4"])
 def test_reads_a_call_streamed_and_not(server, slug):
     format = catalog.load(slug)
     endpoint = server.open(format, Parsers())
