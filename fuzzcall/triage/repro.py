@@ -19,6 +19,7 @@ from fuzzcall.values.exchange import Job, Response
 from fuzzcall.values.finding import Finding
 from fuzzcall.values.reply import Reply, ReplyCall
 
+REPRO, NO_REPRO = "test_repro.py", "no_repro.txt"
 _ONLY_THE_HANDLER = "Only the engine's chat handler shows it"
 _OTHER_RESULT = f"{_ONLY_THE_HANDLER}: the parser class on its own gives another result."
 _UNTESTED = {
@@ -35,6 +36,10 @@ class Repro(Value):
     code: str | None
     reason: str = ""
     """Why there is no code."""
+
+    def files(self) -> dict[str, str | None]:
+        """For `crashers.save`: the test, or else the reason."""
+        return {REPRO: self.code, NO_REPRO: None if self.code else self.reason + "\n"}
 
 
 def write_repro(target: Target, finding: Finding) -> Repro:
