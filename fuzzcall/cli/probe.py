@@ -48,7 +48,7 @@ def command(
     from rich.console import Console
     from rich.progress import Progress
 
-    from fuzzcall.cli.duration import seconds
+    from fuzzcall.cli.duration import parse_seconds
     from fuzzcall.cli.shared import notify
     from fuzzcall.probe import rates, saved
     from fuzzcall.probe.deployment import Address
@@ -66,7 +66,9 @@ def command(
         raise FuzzcallError("Pass --base-url URL and --model NAME, or else --compare OLD NEW.")
 
     address = Address.of(base_url, model, api_key_env)
-    limits = Limits(max_requests, concurrency, seconds(timeout, "--timeout"), seconds(time), max_tokens)
+    limits = Limits(
+        max_requests, concurrency, parse_seconds(timeout, "--timeout"), parse_seconds(time), max_tokens
+    )
     chosen = chosen_prompts(tools, samples, prompts, seed, notify)
     probe = Probe(address, chosen, temperature, limits, saved.load(reference) if reference else None)
     before = saved.load_complete(baseline) if baseline else None

@@ -1,24 +1,10 @@
 """`fuzzcall run`."""
 
-import re
 from typing import Annotated
 
 import typer
 
 from fuzzcall.cli import options
-
-_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_PART = r"(\d+(?:\.\d+)?)\s*([smhd]|$)\s*"
-
-
-def _seconds(text: str) -> float:
-    from fuzzcall.values.errors import FuzzcallError
-
-    text = text.strip().lower()
-    parts = re.findall(_PART, text) if re.fullmatch(f"(?:{_PART})+", text) else []
-    if not (seconds := sum(float(number) * _UNITS[unit] for number, unit in parts)):
-        raise FuzzcallError(f"--time {text}: not a length of time. Write it like 90s, 10m or 8h.")
-    return seconds
 
 
 def command(
@@ -56,6 +42,7 @@ def command(
     from fuzzcall.campaign.plan import Plan, Tactics
     from fuzzcall.campaign.recheck import updated_baseline
     from fuzzcall.campaign.run import run_campaign
+    from fuzzcall.cli.duration import parse_seconds
     from fuzzcall.cli.shared import aims_of, failing_classes, notify, print_json
     from fuzzcall.engines import specs
     from fuzzcall.report.junit import write_junit
@@ -68,7 +55,7 @@ def command(
 
     if time and cases:
         raise FuzzcallError("--time and --cases both set the budget. Pass one of them.")
-    seconds = None if cases else _seconds(time or "1m")
+    seconds = None if cases else parse_seconds(time or "1m")
     seed = secrets.randbelow(10**6) if seed is None else seed
     aims = aims_of(engine, family, model, tool_parser, reasoning_parser, plugin)
     known = baselines.load(baseline, update_baseline).known
