@@ -65,7 +65,7 @@ def _cell(count: Counter[Status]) -> Text:
     parts = ["/".join(map(str, graded))] if any(graded) else []
     parts += [f"{count[status]} {status}" for status in _STATUSES[3:] if count[status]]
     style = "red" if count["fail"] or count["error"] else "green" if any(graded) else "dim"
-    return Text(", ".join(parts) or "-", style=style)
+    return Text("\n".join(parts) or "-", style=style)
 
 
 def show_results(results: Sequence[Result], gate: Gate) -> None:
