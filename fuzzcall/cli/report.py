@@ -29,6 +29,4 @@ def command(
         return
     print(one_line(f"Wrote {path}: {len(findings)} finding(s)."))
     if private:
-        print(
-            f"{private} can be denial-of-service faults: disclose them privately, and do not publish the report."
-        )
+        print(f"{private} can stall a server: disclose them privately, and do not publish the report.")

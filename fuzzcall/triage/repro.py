@@ -122,10 +122,14 @@ class _Bench:
             return _OTHER_RESULT if self.control else _not_run(response)
         if response.body["passed"]:
             return f"{_ONLY_THE_HANDLER}: the parser class on its own passes."
-        pairs = [(_reply(*result), served[mode]) for mode, result in response.body["results"].items()]
-        return (
-            "" if all(same_text(a, b) and same_calls(a.calls, b.calls) for a, b in pairs) else _OTHER_RESULT
-        )
+        alike = (self._alike(_reply(*read), served[mode]) for mode, read in response.body["results"].items())
+        return "" if all(alike) else _OTHER_RESULT
+
+    def _alike(self, alone: Reply, served: Reply) -> bool:
+        text, calls = same_text(alone, served), same_calls(alone.calls, served.calls)
+        if self.control is None:  # Then nothing else shows that the parser is set up as the handler's is.
+            return text and calls
+        return text and (calls or self.failure.verdict.area == "text")
 
 
 def _not_run(response: Response) -> str:

@@ -1,6 +1,7 @@
 """The chat handler of `transformers serve`, over a model that follows a script."""
 
 import asyncio
+import inspect
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -97,6 +98,9 @@ class Route:
         except HTTPException as error:
             raise ErrorReply(error.detail) from error
         return sse_chunks(response.body_iterator) if body.get("stream") else json.loads(response.body)
+
+    def settings(self, body: Json, script: Script) -> Json:
+        return {"takes_ids": "tokenizer" in inspect.signature(_serving.ResponseParser).parameters}
 
     def _decline_unless_scriptable(self, body: Json) -> None:
         ignored = self._handler._unused_fields

@@ -68,12 +68,13 @@ class Driver:
             return await serving.read(route(request, Request({"type": "http", "headers": [], "app": app})))
 
         async def settings(body: Json, script: Script) -> Json:
+            told = {"takes_prompt": hasattr(state.openai_serving_chat.parser_cls, "set_prompt_token_ids")}
             if not (body.get("stop") and body["stream"]):
-                return {}
+                return told
             # Text that may begin a stop string is held back, so it no longer arrives with its tokens.
             with suppress(Exception):
                 await ask(handler, {**body, "n": 1}, script, [])
-            return {"texts": core.texts}
+            return {**told, "texts": core.texts}
 
         tokenizers = {"vllm.tokenizers.get_tokenizer": core.client.renderer.tokenizer}
         vars(handler).update(settings=settings, tokenizers=tokenizers)
