@@ -22,7 +22,7 @@ def command(
     samples: Annotated[Path | None, Option(metavar="FILE", help="Your requests, as JSON lines.")] = None,
     prompts: Annotated[int, Option(metavar="N", min=1, max=2000, help="Prompts for each bucket.")] = 20,
     seed: Annotated[int, Option(metavar="N", help="Chooses the prompts.")] = 0,
-    temperature: Annotated[float, Option(metavar="T", min=0, max=2, help="Measured beside 0.")] = 0.7,
+    temperature: Annotated[float, Option(metavar="T", help="Measured beside 0.")] = 0.7,
     reference: Annotated[
         Path | None, Option(metavar="RESULT", help="Judge the decision to call against this run.")
     ] = None,

@@ -58,6 +58,10 @@ def _with_causes(errors: Iterator[ValidationError]) -> Iterator[ValidationError]
         yield from _with_causes(iter(error.context))
 
 
+def _at(value: Any, path: Sequence[Any]) -> Any:
+    return reduce(getitem, path, value)
+
+
 def _drifted(schema: JsonObject | None, arguments: JsonObject) -> bool:
     """Whether the arguments fit once values such as "3" are read in the declared type."""
     errors = list(islice(_with_causes(schema_errors(schema, arguments)), _MOST_RECASTS))
@@ -67,9 +71,9 @@ def _drifted(schema: JsonObject | None, arguments: JsonObject) -> bool:
     # Deepest first, so that no change removes a later path.
     for *parents, last in sorted(filter(None, paths), key=len, reverse=True):
         path = (*parents, last)
-        for value in _recast(reduce(getitem, path, arguments)):
+        for value in _recast(_at(arguments, path)):
             changed = deepcopy(arguments)
-            reduce(getitem, parents, changed)[last] = value
+            _at(changed, parents)[last] = value
             left = _with_causes(schema_errors(schema, changed))
             if all(tuple(error.absolute_path) != path for error in left):
                 arguments = changed

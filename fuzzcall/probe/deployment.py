@@ -1,6 +1,7 @@
 """Requests to a deployment through the openai client: bounded, and with the key sent to one address only."""
 
 import asyncio
+import json
 import os
 import ssl
 from dataclasses import dataclass, field
@@ -10,11 +11,10 @@ import openai
 
 from fuzzcall.checks.accumulate import accumulate
 from fuzzcall.engines.servers.wire import MOST_BYTES, Answer, error_text, plain_url
-from fuzzcall.values.arguments import rebuild
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.errors import FuzzcallError
 from fuzzcall.values.exchange import Response
-from fuzzcall.values.reply import Reply
+from fuzzcall.values.reply import Reply, ReplyCall
 
 # The client adds others from the environment: an organisation, a project, OPENAI_CUSTOM_HEADERS.
 _HEADERS = ("host", "accept", "content-type", "content-length", "user-agent", "x-stainless-raw-response")
@@ -42,24 +42,21 @@ class Address:
         return cls(plain_url(base_url, "--base-url"), model, key)
 
     def hide(self, text: str) -> str:
-        """A server may echo the key."""
-        return text.replace(self.key, "[key]") if self.key else text
+        """A server may echo the key, as it is or inside JSON text."""
+        escaped = json.dumps(self.key)[1:-1]
+        for spelling in filter(None, dict.fromkeys((self.key, escaped, escaped.replace("/", "\\/")))):
+            text = text.replace(spelling, "[key]")
+        return text
 
-    def hide_in(self, reply: Reply) -> Reply:
-        calls = tuple(
-            call.but(
-                name=self.hide(call.name),
-                id=self.hide(call.id),
-                text=self.hide(call.text),
-                arguments=rebuild(call.arguments, self._hide_value, self.hide),
-            )
-            for call in reply.calls
+    def recorded(self, reply: Reply) -> Reply:
+        """The reply without the key. Arguments are kept as text alone, however deeply they nest."""
+        hide = self.hide
+        return reply.but(
+            reasoning=hide(reply.reasoning),
+            content=hide(reply.content),
+            calls=tuple(ReplyCall(name=hide(c.name), text=hide(c.text), id=hide(c.id)) for c in reply.calls),
+            finish=reply.finish and hide(reply.finish),
         )
-        texts = {name: self._hide_value(getattr(reply, name)) for name in ("reasoning", "content", "finish")}
-        return reply.but(calls=calls, **texts)
-
-    def _hide_value(self, value: Any) -> Any:
-        return self.hide(value) if isinstance(value, str) else value
 
 
 class SpentError(Exception):

@@ -40,6 +40,8 @@ class Probe:
         limits: Limits,
         reference: Result | None = None,
     ) -> None:
+        if not 0 <= temperature <= 2:
+            raise FuzzcallError(f"--temperature {temperature}: pass a number from 0 to 2.")
         self._address, self._limits = address, limits
         self._temperatures = list(dict.fromkeys((0.0, temperature)))
         self._conditions = [
@@ -66,7 +68,7 @@ class Probe:
     def result(self, stack: Stack) -> Result:
         """Of the attempts made so far."""
         made = filter(None, map(self._attempts.get, self._plan()))
-        attempts = tuple(attempt.but(reply=self._address.hide_in(attempt.reply)) for attempt in made)
+        attempts = tuple(attempt.but(reply=self._address.recorded(attempt.reply)) for attempt in made)
         sampling = dumps({"temperature": self._temperatures, "max_tokens": self._limits.tokens}).strip()
         return Result(
             base_url=self._address.hide(self._address.base_url),

@@ -44,6 +44,8 @@ def test_samples_are_read_as_people_save_them(tmp_path):
     [
         "{",
         "[]",
+        json.dumps({**BODY, "top_p": float("nan")}),
+        json.dumps({**BODY, "tools": [Tool(name="f", parameters={"$ref": "#/$defs/Gone"}).wire()]}),
         json.dumps({**BODY, "tools": [3]}),
         json.dumps({"messages": BODY["messages"], "Tools": []}),
         json.dumps({**BODY, "tools": [Tool(name="f", parameters={"type": 3}).wire()]}),

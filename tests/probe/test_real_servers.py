@@ -1,4 +1,5 @@
 import json
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -8,25 +9,49 @@ from fuzzcall.engines.servers import serve, start
 from fuzzcall.engines.servers.model import cached_gguf, chat_template
 from fuzzcall.engines.servers.pieces import pieces_of
 from fuzzcall.families import catalog
-from fuzzcall.values.case import Message
+from fuzzcall.values.case import Call, Message
 from tests.engines.servers.jobs import QWEN, TOOL, job, needs
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 @needs("transformers-serve")
-def test_a_real_model_whose_template_drops_the_tools_never_calls(fuzzcall):
+def test_a_real_model_is_probed(fuzzcall, tmp_path):
     from huggingface_hub import snapshot_download
 
     folder = Path(snapshot_download(SMOL, allow_patterns=["*.json", "*.safetensors", "*.txt"]))
+    sample = {
+        "messages": [{"role": "user", "content": "What is the capital of France?"}],
+        "tools": [TOOL.wire()],
+    }
+    (tmp_path / "samples.jsonl").write_text(json.dumps(sample))
     with serve("transformers-serve", folder) as url:
-        flags = ("--prompts", 1, "--temperature", 0, "--max-tokens", 60, "--concurrency", 1, "--json")
+        flags = ("--samples", "samples.jsonl", "--temperature", 0, "--max-tokens", 30, "--json")
         done = fuzzcall("probe", "--base-url", url, "--model", folder, *flags)
     assert done.returncode == 0, done.stderr
     attempts = json.loads(done.stdout)["result"]["attempts"]
-    assert len(attempts) == 10
-    assert any(each["reply"]["content"] and not each["unjudged"] for each in attempts)
-    assert not any(each["reply"]["calls"] for each in attempts)
+    assert [("Paris" in each["reply"]["content"], each["unjudged"]) for each in attempts] == [(True, "")] * 2
+
+
+@needs("ollama")
+def test_what_a_model_gets_wrong_is_classified_through_a_real_parser(fuzzcall, tmp_path):
+    format = catalog.load("qwen3-hermes/qwen3-instruct-2507")
+    outputs = {
+        "prose": Message(content='note(text="x")'),
+        "invalid_payload": Message(calls=(Call(name="note", arguments={"rank": "high"}),)),
+        "unknown_name": Message(calls=(Call(name="jot", arguments={"text": "x"}),)),
+        "type_drift": Message(calls=(Call(name="note", arguments={"rank": "7"}),)),
+    }
+    with closing(start("ollama")) as server:
+        endpoint = server.open(format, Parsers())
+        samples = [json.dumps(endpoint.request(job(format, message))[0]) for message in outputs.values()]
+        (tmp_path / "samples.jsonl").write_text("\n".join(samples))
+        flags = ("--model", endpoint.model, "--samples", "samples.jsonl", "--temperature", 0, "--json")
+        done = fuzzcall("probe", "--base-url", f"{endpoint.client().root}/v1", *flags)
+    result = json.loads(done.stdout)["result"]
+    assert [each["failures"] for each in result["attempts"]] == [[name] for name in outputs for _ in range(2)]
+    assert result["stack"]["parser"] == {"value": endpoint.parsers.tool, "source": "server"}
+    assert result["stack"]["model_revision"]["source"] == "server"
 
 
 @pytest.fixture

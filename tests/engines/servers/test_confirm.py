@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from fuzzcall.engines.servers import serve
+from fuzzcall.families import catalog
 from fuzzcall.store import crashers
 from fuzzcall.strategies.generate import PLAIN
 from fuzzcall.strategies.rewrite import with_message
@@ -24,7 +25,7 @@ CLOSER_IN_VALUE = with_message(PLAIN, calls=(Call(name="f", arguments={"a": "</t
 def finding_of(targets, engine, format, case):
     target = targets.open(Aim(engine=engine, format=format))
     trial = run_trial(target, case)
-    sample = trial.sample(target, trial.failures[0])
+    sample = trial.sample(target, trial.verdicts[0])
     return Finding(id="it", title="t", parser="p", trigger=(), samples=(sample,), formats=(format,), modes=())
 
 
@@ -56,7 +57,7 @@ def test_the_curl_command_shows_the_failure_on_the_users_own_server(targets, fuz
 @needs("llama-server")
 def test_the_other_outcomes(targets):
     found = finding_of(targets, "llamacpp", LLAMA, JSON_ANSWER)
-    raw = PLAIN.but(raw=Raw(text='[TOOL_CALLS]f[ARGS]{"a": "x"}'))
+    raw = PLAIN.but(raw=Raw(text=catalog.load("mistral/v11").render(PLAIN.request, PLAIN.message)[0]))
     forbidden = finding_of(targets, "llamacpp", "mistral/v11", raw)
 
     def with_case(case):
