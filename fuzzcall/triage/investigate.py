@@ -32,8 +32,7 @@ class Discovery:
         if self.repro is None:
             return {}
         return {
-            "test_repro.py": self.repro.code,
-            "no_repro.txt": None if self.repro.code else self.repro.reason + "\n",
+            **self.repro.files(),
         }
 
 
