@@ -68,6 +68,10 @@ class Syntax:
     untyped_values: bool = False
     """Whether the string `3` and the number 3 are written alike."""
     pythonic: bool = False
+    writes_nulls: bool = True
+    """False when the template leaves out an argument that is null."""
+    tool_name: str | None = None
+    """A pattern for the only tool names that the format accepts."""
     bare_content: bool = False
     """Whether an answer is written with no markup of its own, so that prose can stray in anywhere."""
 
@@ -207,6 +211,9 @@ def syntax_of(format: Format) -> Syntax:
     answers = [
         "".join(_markup(layout)) for shape, layout in layouts.items() if not (shape.calls or shape.reasoning)
     ] or ["".join(_markup(layout)) for shape, layout in layouts.items() if not shape.calls]
+    writes_nulls = False
+    with suppress(DiscardError):
+        writes_nulls = bool(with_arguments({"a": None}))
     return Syntax(
         shapes=tuple(layouts),
         shapes_without_thought=tuple(
@@ -227,5 +234,7 @@ def syntax_of(format: Format) -> Syntax:
         sample_call=one.text[head_gap.start + first_opener :].strip(),
         untyped_values=with_arguments({"a": "3"}).text == with_arguments({"a": 3}).text,
         pythonic="f(a=" in one.text,
+        writes_nulls=writes_nulls,
+        tool_name=format.profile.dialect.tool_name,
         bare_content=any(not re.sub(_any_of(reasoning), "", markup).strip() for markup in answers),
     )

@@ -23,7 +23,7 @@ def _near_marker(rng: Random, output: Output) -> int:
     added = set(output.format.added_tokens.values())
     markers = [position for position, token in enumerate(output.ids) if token in added]
     if markers and rng.random() < 0.6:
-        return rng.choice(markers) + rng.randint(-1, 2)
+        return max(rng.choice(markers) + rng.randint(-1, 2), 0)
     return rng.randrange(len(output.ids))
 
 

@@ -1,5 +1,6 @@
 """Twists: each makes a plain case sharper in one way, for any format."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
@@ -50,7 +51,7 @@ class Twist(NamedTuple):
 def _put(draw: Draw, case: Case, value: Any) -> Case:
     """Writes a value into a call, in place of a plain one where there is any."""
     calls = message_of(case).calls
-    if not calls:
+    if not calls or (not draw.syntax.writes_nulls and None in (value, *descendants(value))):
         return case
     index = draw.rng.randrange(len(calls))
     arguments = calls[index].arguments
@@ -145,7 +146,10 @@ def _other_tool(draw: Draw, case: Case) -> Case:
 def _odd_name(draw: Draw, case: Case) -> Case:
     name = pick(draw.rng, "names")
     taken = any(tool.name == name for tool in case.request.tools)
-    return case if taken else rename_tools(case, {draw.rng.choice(message_of(case).calls).name: name})
+    refused = draw.syntax.tool_name and not re.fullmatch(draw.syntax.tool_name, name)
+    return (
+        case if taken or refused else rename_tools(case, {draw.rng.choice(message_of(case).calls).name: name})
+    )
 
 
 def _key(make: Callable[[Draw], str]) -> Change:
