@@ -76,16 +76,21 @@ class Search:
         """Yields after each case."""
         rng, shapes, own_tools = self._rng, self._target.shapes, self._round.tactics.toolbox is None
         while self._saved:
-            yield self._try(self._saved.popleft(), shrunk=True)
+            self._try(self._saved.popleft(), shrunk=True)
+            yield
         if own_tools and self._round.number == 0:
-            yield self._try(fit(rng, PLAIN, shapes))
+            self._try(fit(rng, PLAIN, shapes))
+            yield
         if own_tools and self._round.number == _LADDER_ROUND:
             for case in long_cases(rng, shapes, _LADDER_WORDS):
                 self._try(case, traced=False)
         while self._hints:
-            yield self._try(fit(rng, self._hints.popleft(), shapes))
+            self._try(fit(rng, self._hints.popleft(), shapes))
+            yield
         for drawn in Draws(rng, self._target, self._round, self._causes, self._kept, self._unjudged):
-            yield self._try(drawn, redeliver=True) if drawn else None
+            if drawn:
+                self._try(drawn, redeliver=True)
+            yield
 
     def _try(self, case: Case, shrunk: bool = False, redeliver: bool = False, traced: bool = True) -> None:
         target = self._target

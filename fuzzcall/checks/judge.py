@@ -61,9 +61,10 @@ def judge(evidence: Evidence, replies: Mapping[Mode, Reply], per_token: Reply | 
     stream = replies.get("stream")
     for check, other in (("stream_equals_nonstream", replies.get("whole")), ("split_invariance", per_token)):
         # A stream that ends in an error has withdrawn whatever it sent before.
-        if stream and other and stream.outcome == other.outcome == "answered":
-            if symptom := disagreement(evidence, stream, other):
-                verdicts.append(classify(evidence, Verdict(check=check, symptom=symptom, mode="stream")))
+        if not (stream and other and stream.outcome == other.outcome == "answered"):
+            continue
+        if symptom := disagreement(evidence, stream, other):
+            verdicts.append(classify(evidence, Verdict(check=check, symptom=symptom, mode="stream")))
     return ranked(verdicts)
 
 

@@ -91,7 +91,7 @@ def show_facts(facts: JsonObject) -> str:
 
 def show_profiles(profiles: Sequence[Profile]) -> str:
     engines = ("vllm", "sglang", "ollama")
-    rows = [("format", *engines, "model")]
+    rows: list[tuple[str, ...]] = [("format", *engines, "model")]
     for profile in profiles:
         choices = (profile.parsers.get(engine) for engine in engines)
         parsers = (choice.tool[0] if choice and choice.tool else "-" for choice in choices)

@@ -45,5 +45,10 @@ def _element(case: JunitCase) -> ElementTree.Element:
 
 def _counts(cases: Sequence[JunitCase]) -> dict[str, str]:
     count = Counter(case.status for case in cases)
-    totals = {"tests": len(cases), "failures": count["fail"], "errors": count["error"], "skipped": count["skip"]}
+    totals = {
+        "tests": len(cases),
+        "failures": count["fail"],
+        "errors": count["error"],
+        "skipped": count["skip"],
+    }
     return {name: str(total) for name, total in totals.items()}

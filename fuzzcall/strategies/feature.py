@@ -34,7 +34,7 @@ class Subject:
 
     @cached_property
     def unmarked(self) -> dict[str, list[str]]:
-        """Payloads with whole and partial markers blanked: a marker's characters are no feature of their own."""
+        """Payloads with markers and their beginnings blanked: their characters are no features."""
         blank = marker_pieces(self.syntax.markers)
         return {
             "values": [blank.sub("x", text) for text in self.strings],

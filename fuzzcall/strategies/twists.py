@@ -132,7 +132,7 @@ def _no_arguments(draw: Draw, case: Case) -> Case:
 
 
 def _other_tool(draw: Draw, case: Case) -> Case:
-    """Offers first a tool with the same keys under other types, its name maybe a prefix of the called one's."""
+    """Offers first a tool with the same keys under other types, and maybe a name much like it."""
     called = case.request.tools[0]
     name = draw.rng.choice(("other", called.name + "2", called.name[:-1] or "other"))
     keys = (called.parameters or {}).get("properties", {})

@@ -1,4 +1,4 @@
-"""Why a shrunk case fails: the nearest case that passes, and what the engine runs for one and not the other."""
+"""Why a shrunk case fails: the nearest case that passes, and the lines that only the failing one runs."""
 
 from dataclasses import replace
 

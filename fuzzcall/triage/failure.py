@@ -19,7 +19,11 @@ def alike(verdict: Verdict, other: Verdict) -> bool:
     """Whether two verdicts can be faces of one cause."""
     # A hang is caught wherever the loop happens to be.
     same_site = verdict.area == "time" or verdict.site == other.site
-    return same_site and (verdict.area, verdict.class_, verdict.excuse) == (other.area, other.class_, other.excuse)
+    return same_site and (verdict.area, verdict.class_, verdict.excuse) == (
+        other.area,
+        other.class_,
+        other.excuse,
+    )
 
 
 def _realigned(case: Case, before: list[int], after: list[int]) -> Case:
@@ -38,7 +42,9 @@ def _realigned(case: Case, before: list[int], after: list[int]) -> Case:
             return position + len(after) - len(before)
         return min(position, len(after) - tail)
 
-    splits = delivery.splits and tuple(sorted({at for at in map(moved, delivery.splits) if 0 < at < len(after)}))
+    splits = delivery.splits and tuple(
+        sorted({at for at in map(moved, delivery.splits) if 0 < at < len(after)})
+    )
     return with_delivery(case, splits=splits, cut=delivery.cut and moved(delivery.cut))
 
 

@@ -125,9 +125,9 @@ def request(case: Case, output: Output) -> Iterator[Case]:
         for schema in _pruned(tool.parameters):
             changed = (*tools[:index], tool.but(parameters=schema), *tools[index + 1 :])
             references = re.findall(r"'#/[^']*/([^'/]+)'", text := repr(schema))
-            if all(f"'{name}':" in text for name in references):
-                if is_valid(simpler := with_request(case, tools=changed)):
-                    yield simpler
+            resolves = all(f"'{name}':" in text for name in references)
+            if resolves and is_valid(simpler := with_request(case, tools=changed)):
+                yield simpler
 
 
 def names(case: Case, output: Output) -> Iterator[Case]:
@@ -160,7 +160,9 @@ def raw_text(case: Case, output: Output) -> Iterator[Case]:
         renamed = rename_tools(case, {name: (new := unused("fgh", tools))}).but(message=None)
         yield with_text(renamed, text.replace(name, new))
     for word in dict.fromkeys(_WORD.findall(markers.sub(" ", text))):
-        yield with_text(case, re.sub(f"({markers.pattern})|\\b{word}\\b", lambda match: match[1] or "x", text))
+        yield with_text(
+            case, re.sub(f"({markers.pattern})|\\b{word}\\b", lambda match: match[1] or "x", text)
+        )
 
 
 PASSES: tuple[Pass, ...] = (features, calls, prose, arguments, request, names, delivery, raw_text)

@@ -34,7 +34,7 @@ class Trial:
 
     @property
     def unjudged(self) -> Reply | None:
-        """The reply that says why there was nothing to judge: such a trial is neither a pass nor a failure."""
+        """The reply that says why there was nothing to judge: the trial neither passes nor fails."""
         return next(
             (reply for reply in self.replies.values() if reply.outcome in ("refused", "diverted")), None
         )
