@@ -53,7 +53,7 @@ def _trials(target: Target, case: Case) -> Iterator[Trial]:
                 yield run_trial(target, with_delivery(case, splits=splits, stop_with_last=with_last), output)
 
 
-def _with_answer(target: Target, trial: Trial) -> Trial:
+def with_answer(target: Target, trial: Trial) -> Trial:
     """Where one mode read the output as the template would have written it, that is the expected answer."""
     if trial.case.message is not None:
         return trial
@@ -80,7 +80,7 @@ def first_failure(target: Target, suspect: Suspect) -> Failure | None:
             if reply := trial.unjudged:
                 raise HarnessError(f"The request was {reply.outcome}: {reply.error}. Check its tools.")
             if trial.failures:
-                trial = _with_answer(target, trial)
+                trial = with_answer(target, trial)
                 return Failure(target, trial, trial.failures[0])
             raised = [verdict for verdict in trial.verdicts if verdict.symptom == "raised"]
             crash = crash or (Failure(target, trial, raised[0]) if raised else None)

@@ -1,5 +1,6 @@
 """A worker's two processes, seen from fuzzcall: a parent that holds the engine, and a fork that parses."""
 
+import copy
 import os
 import signal
 import subprocess
@@ -80,6 +81,12 @@ class Worker:
     @property
     def alive(self) -> bool:
         return self._kill.alive
+
+    def sibling(self) -> "Worker":
+        """The same parent, with a fork of its own."""
+        other = copy.copy(self)
+        other._fork, other._lazy_imports = None, []
+        return other
 
     def command(self, command: str, handle: int | None = None, **arguments: object) -> Any:
         """Run a method of the parent's ForkServer."""

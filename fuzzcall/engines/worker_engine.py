@@ -1,5 +1,6 @@
 """An Engine whose driver runs in a worker."""
 
+import copy
 import linecache
 import re
 import signal
@@ -9,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from fuzzcall.engines.drivers import worker_atheris
 from fuzzcall.engines.drivers.worker_code import Code
 from fuzzcall.engines.drivers.worker_limits import HARD_LIMIT_SIGNAL
 from fuzzcall.engines.interface import Parsers, Registry
@@ -82,6 +84,20 @@ class WorkerEngine:
 
     def close(self) -> None:
         self._worker.close()
+
+    def sibling(self) -> "WorkerEngine":
+        """The same engine in another fork, which `reset` here leaves alone. It ends with this one."""
+        other = copy.copy(self)
+        other._worker, other._opened, other._warm = self._worker.sibling(), dict(self._opened), set()
+        return other
+
+    def tell_libfuzzer(self, **message: object) -> Response:
+        try:
+            return Response(**self._worker.ask({"entry": worker_atheris.ENTRY, **message}, 4 * WALL_SECONDS))
+        except (EOFError, TimeoutError) as error:
+            last_words = " ".join(self._worker.log().split())[-200:]
+            self._end_fork()
+            raise HarnessError(f"{self._label}: libFuzzer stopped ({last_words}).") from error
 
     def _start(self) -> JsonObject:
         launch = self._launch

@@ -12,6 +12,7 @@ from traceback import walk_tb
 from types import FrameType
 from typing import Any
 
+from fuzzcall.engines.drivers import worker_atheris
 from fuzzcall.engines.drivers import worker_limits as limits
 from fuzzcall.engines.drivers.worker import (
     Diverted,
@@ -59,7 +60,13 @@ class JobServer:
 
     def serve(self) -> None:
         while True:
-            self._reply(self._answer(receive(self._host)))
+            worker_atheris.fuzz(self._answer_jobs(), self._reply, self._answer_jobs)
+
+    def _answer_jobs(self) -> Json:
+        """Gives the first message that is meant for libFuzzer."""
+        while (message := receive(self._host))["entry"] != worker_atheris.ENTRY:
+            self._reply(self._answer(message))
+        return message
 
     def _answer(self, job: Json) -> Json:
         def on_start() -> None:
