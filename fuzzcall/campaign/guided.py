@@ -49,7 +49,7 @@ class GuidedSearch(Search):
         else:
             donor = rng.choice(list(fuzzer.corpus.values()))
             case = mutate(rng, target.format, parent, donor, target.engine.groups_tokens)
-        self._passes(fuzzer.run(case), shrunk=False)
+        self.examine(fuzzer.run(case))
         if parent and len(fuzzer.corpus) > members:
             # Counts branches as a structured round does, and keeps the case for a later run.
             self._traced(parent, produce(target.format, parent))
@@ -64,7 +64,7 @@ class GuidedSearch(Search):
                     return seed
         raise UnsupportedError(f"{target.format.slug} writes no call of at most {MOST_TOKENS} tokens.")
 
-    def _passes(self, trial: Trial, shrunk: bool) -> bool:
+    def examine(self, trial: Trial, shrunk: bool = False) -> bool:
         """No model may ever write a mutant, so most of its failures count only if the template would."""
         if trial.failures:
             trial = with_answer(self._target, trial)
@@ -73,4 +73,4 @@ class GuidedSearch(Search):
             if trial.failures and not verdicts:
                 self._unjudged["garbled: it fails, but the template would not write it"] += 1
             trial = replace(trial, verdicts=verdicts)
-        return super()._passes(trial, shrunk)
+        return super().examine(trial, shrunk)

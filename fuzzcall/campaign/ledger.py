@@ -46,12 +46,21 @@ def _families_first(aims: tuple[Aim, ...]) -> list[Aim]:
     return [aim for row in zip_longest(*groups.values()) for aim in row if aim]
 
 
+def _advanced(stored: Progress, round: Round, result: Result) -> Progress:
+    """Adds one round alone, because another run may be adding its own."""
+    # A stored cause that was tried again is in the result if it still fails.
+    tried = [case for case in round.saved if case not in result.saved]
+    causes = tuple(cause for cause in stored.causes if cause.case not in tried)
+    arcs = stored.arcs if stored.setup == result.progress.setup else frozenset()
+    return stored.but(causes=causes, arcs=arcs).plus(result.progress)
+
+
 class Ledger:
     def __init__(self, plan: Plan, emit: Callable[[Event], None]) -> None:
         self._plan, self._emit = plan, emit
         self.aims = plan.aims
-        self._stored = state.load(plan.out)
-        self.accounts = {aim: self._open(aim) for aim in _families_first(plan.aims)}
+        stored = state.resume(plan.out)
+        self.accounts = {aim: self._open(aim, stored) for aim in _families_first(plan.aims)}
         self.findings: dict[str, Finding] = {}
         self.errors: list[str] = []
         self._files: dict[str, dict[str, str | None]] = {}
@@ -61,11 +70,12 @@ class Ledger:
     def live(self) -> list[Account]:
         return [account for account in self.accounts.values() if account.live]
 
-    def _open(self, aim: Aim) -> Account:
+    def _open(self, aim: Aim, stored: dict[str, Progress]) -> Account:
         toolbox = self._plan.tactics.toolbox
         described = aim.model_dump_json(exclude_defaults=True) + repr(toolbox and toolbox.tools)
+        described += "atheris" * self._plan.tactics.atheris  # Its cases are of no use to the other mode.
         key = hashlib.sha256(described.encode(errors="backslashreplace")).hexdigest()[:24]
-        before = self._stored.get(key, Progress()) if self._plan.cases is None else Progress()
+        before = stored.get(key, Progress()) if self._plan.cases is None else Progress()
         return Account(aim, key, before, saved=tuple(cause.case for cause in before.causes))
 
     def hand_out(self, account: Account) -> Round:
@@ -101,7 +111,7 @@ class Ledger:
             account.unsupported, account.live = result.unsupported, False
         self._judge(account, result)
         if result.progress.rounds:
-            self._save(account)
+            state.update(self._plan.out, account.key, lambda stored: _advanced(stored, round, result))
 
     def amend(self, finding: Finding) -> None:
         self.findings[finding.id] = finding
@@ -133,7 +143,7 @@ class Ledger:
         """A target that tests nothing must not pass for a sound one."""
         now, error = account.now, result.error
         account.errors_in_a_row = account.errors_in_a_row + 1 if error else 0
-        if account.errors_in_a_row >= _MOST_ERRORS_IN_A_ROW or (error and not result.progress.rounds):
+        if account.errors_in_a_row >= _MOST_ERRORS_IN_A_ROW or (error and not now.rounds):
             account.live = False
         if result.engine_broken:
             for other in self.live:
@@ -149,11 +159,3 @@ class Ledger:
         if error and error not in self.errors:
             self.errors.append(error)
             self._emit(Note(f"error: {error}"))
-
-    def _save(self, account: Account) -> None:
-        before = self._stored.get(account.key, Progress())
-        if account.now.setup != before.setup:
-            before = before.but(arcs=frozenset())
-        if self._plan.cases is None:
-            before = before.but(causes=tuple(cause for cause in before.causes if cause.case in account.saved))
-        state.save(self._plan.out, account.key, before.plus(account.now))

@@ -20,6 +20,7 @@ class Tactics:
     toolbox: Toolbox | None = None
     pursue_policy: bool = False
     devices: frozenset[str] = DEVICES
+    atheris: bool = False
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import threading
 import traceback
 from collections.abc import Sequence
 
+from fuzzcall.campaign.guided import GuidedSearch
 from fuzzcall.campaign.plan import Result, Round
 from fuzzcall.campaign.search import Search
 from fuzzcall.triage.failure import alike
@@ -18,21 +19,24 @@ Question = tuple[Case, Verdict | None]
 """A case, and how it is known to fail."""
 
 
-class _Lane(threading.local):
-    def __init__(self) -> None:
-        self.targets = Targets()
-
-
-_lane = _Lane()
+_targets = Targets()
+_turn = threading.Lock()
+"""A Dask worker has several threads, and a process has one set of engines."""
 
 
 def play(round: Round) -> Result:
+    with _turn:
+        return _play(round)
+
+
+def _play(round: Round) -> Result:
     try:
-        _lane.targets.engine(round.aim.engine, round.aim.plugin)
+        _targets.engine(round.aim.engine, round.aim.plugin)
     except FuzzcallError as error:
         return Result(error=str(error), engine_broken=True)
     try:
-        return Search(_lane.targets.open(round.aim), round).run()
+        search = GuidedSearch if round.tactics.atheris else Search
+        return search(_targets.open(round.aim), round).run()
     except UnsupportedError as error:
         return Result(unsupported=str(error))
     except FuzzcallError as error:
@@ -51,17 +55,22 @@ def _still_fails(target: Target, case: Case, known: Verdict | None) -> bool | No
         return None
     if trial.unjudged:
         return None
-    return any(alike(verdict, known) for verdict in trial.verdicts) if known else bool(trial.failures)
+    if known and any(alike(verdict, known) for verdict in trial.verdicts):
+        return True
+    # A case that now fails in another way is not fixed.
+    return None if trial.failures else False
 
 
 def recheck(aim: Aim, questions: Sequence[Question]) -> list[bool | None]:
-    """Whether each case fails. None where that cannot be told."""
-    try:
-        target = _lane.targets.open(aim)
-    except FuzzcallError:
-        return [None] * len(questions)
-    return [_still_fails(target, *question) for question in questions]
+    """Whether each case fails as it did. None where that cannot be told."""
+    with _turn:
+        try:
+            target = _targets.open(aim)
+        except FuzzcallError:
+            return [None] * len(questions)
+        return [_still_fails(target, *question) for question in questions]
 
 
 def stop_engines() -> None:
-    _lane.targets.close()
+    with _turn:
+        _targets.close()

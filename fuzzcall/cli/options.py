@@ -15,6 +15,11 @@ class FailOn(StrEnum):
     policy = "policy"
 
 
+class Mode(StrEnum):
+    structured = "structured"
+    atheris = "atheris"
+
+
 Engines = Annotated[
     list[str] | None,
     Option("--engine", metavar="SPEC", help="vllm, vllm@0.30.0, vllm@./checkout, a URL, ... Repeats."),

@@ -21,6 +21,9 @@ def command(
     cases: Annotated[
         int | None, typer.Option("--cases", metavar="N", min=1, help="In place of --time; a seed repeats it.")
     ] = None,
+    mode: Annotated[
+        options.Mode, typer.Option("--mode", help="atheris mutates output under libFuzzer.")
+    ] = options.Mode.structured,
     seed: options.Seed = None,
     jobs: Annotated[
         int | None, typer.Option("--jobs", metavar="N", min=1, help="Processes.  [default: every core]")
@@ -39,6 +42,7 @@ def command(
     import secrets
 
     from fuzzcall.campaign.lanes import cluster_lanes, local_lanes
+    from fuzzcall.campaign.libfuzzer import atheris_site
     from fuzzcall.campaign.plan import Plan, Tactics
     from fuzzcall.campaign.recheck import updated_baseline
     from fuzzcall.campaign.run import run_campaign
@@ -59,7 +63,10 @@ def command(
     seed = secrets.randbelow(10**6) if seed is None else seed
     aims = aims_of(engine, family, model, tool_parser, reasoning_parser, plugin)
     known = baselines.load(baseline, update_baseline).known
-    tactics = Tactics(read_tools(tools, notify, seed) if tools else None, fail_on is options.FailOn.policy)
+    toolbox = read_tools(tools, notify, seed) if tools else None
+    tactics = Tactics(toolbox, fail_on is options.FailOn.policy, atheris=mode is options.Mode.atheris)
+    if tactics.atheris and not cluster:
+        atheris_site()
     for spec in dict.fromkeys(aim.engine for aim in aims if not cluster):
         specs.prepare(spec, notify)
 

@@ -59,7 +59,8 @@ def fuzz(start: Json, reply: Callable[[Json], None], serve: Callable[[], Json]) 
     try:
         import atheris
     except ImportError as error:
-        return reply({"outcome": "refused", "error": str(error)})
+        reply({"outcome": "refused", "error": str(error)})
+        return
     finally:
         sys.path.pop()
 
