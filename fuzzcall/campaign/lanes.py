@@ -22,6 +22,7 @@ _SECONDS_FOR_A_WORKER = 60
 def _serve_parent() -> None:
     """Ctrl-C is the parent's to handle. Its death ends the lane, and with it the lane's engines."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
 
     def follow() -> None:
         if parent := multiprocessing.parent_process():
@@ -41,11 +42,20 @@ class _Process(Executor):
         self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _serve_parent)
 
     def submit(self, task: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        # The process starts here and inherits the mask, so Ctrl-C cannot break into its imports.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
             return self._pool.submit(task, *args, **kwargs)
         except BrokenProcessPool:
             self._start()
             return self._pool.submit(task, *args, **kwargs)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _stop_engines(lanes: Sequence[Executor]) -> None:
+    with suppress(KeyboardInterrupt):
+        wait([lane.submit(stop_engines) for lane in lanes], _SECONDS_TO_STOP)
 
 
 @contextmanager
@@ -57,8 +67,7 @@ def local_lanes(count: int | None = None) -> Iterator[Sequence[Executor]]:
     try:
         yield lanes
     finally:
-        with suppress(KeyboardInterrupt):
-            wait([lane.submit(stop_engines) for lane in lanes], _SECONDS_TO_STOP)
+        _stop_engines(lanes)
         for process in set(multiprocessing.active_children()) - others:
             process.kill()
 
@@ -79,7 +88,13 @@ def cluster_lanes(address: str) -> Iterator[Sequence[Executor]]:
             client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
         except TimeoutError:
             raise FuzzcallError(f"--cluster {address}: no worker has joined. Start `dask worker`.") from None
-        yield [
+        lanes = [
             client.get_executor(workers=[worker], allow_other_workers=True, pure=False)
             for worker in client.nthreads()
         ]
+        # Workers outlive a run. An engine that a killed run left on one would hide an edit to its source.
+        _stop_engines(lanes)
+        try:
+            yield lanes
+        finally:
+            _stop_engines(lanes)

@@ -20,7 +20,12 @@ def _ask(lanes: Sequence[Executor], asked: Mapping[_Key, tuple[Aim, Question]]) 
         aim: lanes[turn % len(lanes)].submit(recheck, aim, [asked[key][1] for key in own])
         for turn, (aim, own) in enumerate(keys.items())
     }
-    return {key: fails for aim in keys for key, fails in zip(keys[aim], futures[aim].result(), strict=True)}
+    answers: dict[_Key, bool | None] = dict.fromkeys(asked)
+    for aim, future in futures.items():
+        # A lane that is lost now must not cost a night's summary.
+        if not future.exception():
+            answers.update(zip(keys[aim], future.result(), strict=True))
+    return answers
 
 
 def versions_of(ledger: Ledger) -> dict[str, dict[str, str]]:
@@ -29,6 +34,10 @@ def versions_of(ledger: Ledger) -> dict[str, dict[str, str]]:
     for aim in ledger.aims:
         if setup := ledger.accounts[aim].now.setup:
             versions.setdefault(setup.engine, {})[aim.engine] = setup.version
+    for specs in versions.values():
+        if len(set(specs.values())) < len(specs):
+            # Two checkouts can state one version.
+            specs.update({spec: f"{version} ({spec})" for spec, version in specs.items()})
     return versions
 
 
@@ -60,16 +69,21 @@ def fixed_since(baseline: Mapping[str, Known], ledger: Ledger, lanes: Sequence[E
                     known.aim.format,
                     known.aim.tool_parser,
                 ):
-                    asked[id] = aim, (known.case, None)
+                    asked[id] = aim, (known.case, known.verdict)
     return [id for id, fails in _ask(lanes, asked).items() if fails is False]
+
+
+def _known(finding: Finding) -> Known:
+    sample, known = finding.sample, Known(title=finding.title, engine=finding.engine)
+    # Without its earlier requests, such a case would always look fixed.
+    return (
+        known if sample.after else known.but(aim=sample.setup.aim, case=sample.case, verdict=sample.verdict)
+    )
 
 
 def updated_baseline(
     baseline: Mapping[str, Known], findings: Sequence[Finding], fixed: Sequence[str]
 ) -> dict[str, Known]:
     """An entry leaves only once it is seen to be fixed: a short run misses most of what a long one found."""
-    found = {
-        each.id: Known(title=each.title, engine=each.engine, aim=each.sample.setup.aim, case=each.sample.case)
-        for each in findings
-    }
+    found = {finding.id: _known(finding) for finding in findings}
     return found | {id: known for id, known in baseline.items() if id not in fixed}

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from fuzzcall.campaign.events import Event, Note, Status
+from fuzzcall.campaign.interrupts import uninterrupted
 from fuzzcall.campaign.ledger import Ledger
 from fuzzcall.campaign.plan import Plan, Result, Round
 from fuzzcall.campaign.recheck import compare_versions, fixed_since, versions_of
@@ -60,17 +61,19 @@ class _Campaign:
     def spend(self) -> None:
         while self._fill_lanes():
             done, _ = wait(self._running, _SECONDS_BETWEEN_STATUSES, FIRST_COMPLETED)
-            for future in done:
-                self._collect(future)
+            with uninterrupted():
+                for future in done:
+                    self._collect(future)
             self._emit(self._status())
 
     def salvage(self) -> None:
         """Rounds are short, so those under way get a moment to hand in what they found."""
         with suppress(KeyboardInterrupt):
             wait(self._running, _SECONDS_OF_GRACE)
-        for future in [future for future in self._running if future.done() and not future.exception()]:
-            self._collect(future)
-        self._schedule.flush()
+        with suppress(KeyboardInterrupt), uninterrupted():
+            for future in [future for future in self._running if future.done() and not future.exception()]:
+                self._collect(future)
+            self._schedule.flush()
 
     def _fill_lanes(self) -> bool:
         busy = {lane for lane, _ in self._running.values()}
@@ -84,9 +87,8 @@ class _Campaign:
         try:
             result = future.result()
         except Exception as error:
-            result = Result(
-                error=f"{round.aim.format} on {round.aim.engine}: its process was lost ({error})."
-            )
+            where, cause = f"{round.aim.format} on {round.aim.engine}", type(error).__name__
+            result = Result(error=f"{where}: its process was lost ({cause}). Check the machine's memory.")
         self._schedule.finish(round, result)
 
     def _status(self) -> Status:
@@ -109,7 +111,7 @@ def run_campaign(
     baseline: Mapping[str, Known] | None = None,
 ) -> Summary:
     campaign = _Campaign(plan, lanes, emit)
-    emit(Note(f"seed {plan.seed}, {len(plan.aims)} pairs of engine and format, {len(lanes)} jobs"))
+    emit(Note(f"seed {plan.seed}, targets {len(plan.aims)}, jobs {len(lanes)}"))
     ledger, fixed, interrupted = campaign.ledger, [], False
     try:
         campaign.spend()

@@ -8,6 +8,7 @@ from fuzzcall.values.base import Value
 from fuzzcall.values.case import Case
 from fuzzcall.values.errors import FuzzcallError
 from fuzzcall.values.finding import Aim
+from fuzzcall.values.verdict import Verdict
 
 
 class Known(Value):
@@ -16,6 +17,7 @@ class Known(Value):
     aim: Aim | None = None
     case: Case | None = None
     """With `aim`, lets a later run tell a fixed finding from one that it merely did not hit."""
+    verdict: Verdict | None = None
 
 
 class Baseline(Value):

@@ -11,6 +11,8 @@ from pydantic import BaseModel, ValidationError
 from fuzzcall.values.errors import FuzzcallError
 
 MOST_NESTING = 64
+DRAFTS = ".writing-"
+"""Begins the name of the folder in which a file is written before it takes its place."""
 
 _Model = TypeVar("_Model", bound=BaseModel)
 
@@ -84,7 +86,7 @@ def write_text(path: Path, text: str) -> None:
     """Leaves the old file or the new one, whenever the process dies or the disk fills up."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".writing-", dir=path.parent) as scratch:
+        with tempfile.TemporaryDirectory(prefix=DRAFTS, dir=path.parent) as scratch:
             draft = Path(scratch, "draft")
             # A lone surrogate in an engine's reply becomes the escape that JSON and Python read back.
             with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:

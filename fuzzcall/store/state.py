@@ -1,13 +1,14 @@
 """Campaign state: each target's progress, in one SQLite file in the crashers folder."""
 
 import json
+import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from fuzzcall.store.crashers import locked
-from fuzzcall.store.files import parse_json, validated
+from fuzzcall.store.files import DRAFTS, parse_json, validated
 from fuzzcall.values.base import Value
 from fuzzcall.values.errors import FuzzcallError
 from fuzzcall.values.progress import Progress
@@ -52,9 +53,24 @@ def load(root: Path) -> dict[str, Progress]:
     return {key: validated(Progress, parse_json(text, path), path) for key, text in rows}
 
 
+def resume(root: Path) -> dict[str, Progress]:
+    """Also shows that the folder can be written, and clears the drafts that a killed run left in it."""
+    with locked(root):
+        for draft in root.glob(f"*/{DRAFTS}*"):
+            shutil.rmtree(draft, ignore_errors=True)
+        return load(root)
+
+
 def save(root: Path, key: str, progress: Progress) -> None:
-    text = json.dumps(progress.model_dump(exclude_defaults=True), default=sorted)
+    update(root, key, lambda _: progress)
+
+
+def update(root: Path, key: str, change: Callable[[Progress], Progress]) -> None:
+    path = root / FILE
     with locked(root), _database(root) as database:
+        row = database.execute("SELECT progress FROM targets WHERE key = ?", (key,)).fetchone()
+        progress = change(validated(Progress, parse_json(row[0], path), path) if row else Progress())
+        text = json.dumps(progress.model_dump(exclude_defaults=True), default=sorted)
         database.execute("INSERT OR REPLACE INTO targets VALUES (?, ?)", (key, text))
 
 
