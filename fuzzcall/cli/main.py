@@ -58,7 +58,7 @@ def main() -> None:
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="fuzzcall")
-    except FuzzcallError as error:
+    except (FuzzcallError, OSError) as error:
         from fuzzcall.report.text import one_line
 
         print(f"fuzzcall: {one_line(str(error))}", file=sys.stderr)

@@ -8,6 +8,7 @@ from fuzzcall.cli import options
 
 
 def command(
+    context: typer.Context,
     engine: options.Engines = None,
     family: options.Families = None,
     model: options.Model = None,
@@ -47,6 +48,7 @@ def command(
     from fuzzcall.campaign.recheck import updated_baseline
     from fuzzcall.campaign.run import run_campaign
     from fuzzcall.cli.duration import parse_seconds
+    from fuzzcall.cli.settings import unless_overruled
     from fuzzcall.cli.shared import aims_of, failing_classes, notify, print_json
     from fuzzcall.engines import specs
     from fuzzcall.report.junit import write_junit
@@ -57,9 +59,13 @@ def command(
     from fuzzcall.store.tools import read_tools
     from fuzzcall.values.errors import FuzzcallError
 
+    time = unless_overruled(context, "time", time, "cases")
+    cases = unless_overruled(context, "cases", cases, "time")
+    family = unless_overruled(context, "family", family, "model")
+    model = unless_overruled(context, "model", model, "family")
     if time and cases:
         raise FuzzcallError("--time and --cases both set the budget. Pass one of them.")
-    seconds = None if cases else parse_seconds(time or "1m")
+    seconds = None if cases else parse_seconds("1m" if time is None else time)
     seed = secrets.randbelow(10**6) if seed is None else seed
     aims = aims_of(engine, family, model, tool_parser, reasoning_parser, plugin)
     known = baselines.load(baseline, update_baseline).known
@@ -78,17 +84,17 @@ def command(
         reasons = (*summary.errors, *summary.unsupported.values(), "Give a larger budget.")
         raise FuzzcallError(f"Nothing was tested. {reasons[0]}")
 
-    updating = baseline and update_baseline
-    classes = failing_classes(fail_on)
-    failing = {f.id for f in summary.findings if f.verdict.class_ in classes and f.id not in known}
-    if baseline and update_baseline:
-        baselines.save(baseline, updated_baseline(known, summary.findings, summary.fixed))
-    if junit:
-        write_junit(junit, summary_junit(summary, out, failing))
+    # First, so that a file that cannot be written does not cost the summary.
     if json:
         print_json(summary_json(summary, out, known))
     else:
         print(show_summary(summary, out, known))
-    raise typer.Exit(
-        130 if summary.interrupted else 2 if summary.errors else int(bool(failing and not updating))
-    )
+    if baseline and update_baseline:
+        known = updated_baseline(known, summary.findings, summary.fixed)
+        baselines.save(baseline, known)
+        notify(f"Wrote {len(known)} known failures to {baseline}.")
+    classes = failing_classes(fail_on)
+    failing = {f.id for f in summary.findings if f.verdict.class_ in classes and f.id not in known}
+    if junit:
+        write_junit(junit, summary_junit(summary, out, failing))
+    raise typer.Exit(130 if summary.interrupted else 2 if summary.errors else int(bool(failing)))

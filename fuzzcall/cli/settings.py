@@ -3,7 +3,7 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import typer
 
@@ -13,16 +13,31 @@ _FILE = Path("pyproject.toml")
 # `probe` talks to a live deployment: a checked-out file must not choose its address or its key.
 _CONFIGURABLE = ("run", "shrink", "replay", "harvest", "report")
 # These say what to search. Replaying and shrinking take them from their input.
-_RUN_ONLY = ("family", "model", "tools", "tool-parser", "reasoning-parser", "baseline", "junit")
+_RUN_ONLY = (
+    *("engine", "family", "model", "tools", "tool-parser", "reasoning-parser", "tool-parser-plugin"),
+    *("baseline", "junit"),
+)
+_Value = TypeVar("_Value")
 
 
 def _table() -> tuple[dict[str, Any], str]:
     try:
         text = _FILE.read_text(encoding="utf-8-sig") if _FILE.is_file() else ""
-        table = tomllib.loads(text).get("tool", {}).get("fuzzcall", {}) if "fuzzcall" in text else {}
+        document = tomllib.loads(text) if "fuzzcall" in text else {}
     except (OSError, ValueError) as error:
         raise FuzzcallError(f"{_FILE}: {error}. Fix the file.") from error
-    return table, text
+    match document:
+        case {"tool": {"fuzzcall": dict(table)}}:
+            return table, text
+        case {"tool": {"fuzzcall": _}}:
+            raise FuzzcallError(f"{_FILE}: tool.fuzzcall is not a table. Write it as [tool.fuzzcall].")
+    return {}, text
+
+
+def unless_overruled(context: typer.Context, name: str, value: _Value, rival: str) -> _Value | None:
+    """A setting gives way to a flag that excludes it, as `time` does to `--cases`."""
+    own, other = (getattr(context.get_parameter_source(each), "name", "") for each in (name, rival))
+    return None if (own, other) == ("DEFAULT_MAP", "COMMANDLINE") else value
 
 
 def defaults_from_pyproject(context: typer.Context) -> dict[str, dict[str, Any]]:
@@ -51,5 +66,10 @@ def defaults_from_pyproject(context: typer.Context) -> dict[str, dict[str, Any]]
                 isinstance(each, dict | list) for each in values
             ):
                 raise FuzzcallError(f"{where}: {written} takes one plain value.")
+            try:
+                for each in values:
+                    option.type.convert(str(each), option, context)
+            except typer.BadParameter as error:
+                raise FuzzcallError(f"{where}: {written}: {error.message}") from error
             defaults[name][option.name] = list(map(str, values)) if option.multiple else str(values[0])
     return defaults

@@ -17,8 +17,8 @@ _FEWEST_SECONDS_BETWEEN_LINES, _MOST_SECONDS_BETWEEN_LINES = 10, 300
 def _status_line(status: Status) -> str:
     left = status.seconds * (1 - status.share_done) / status.share_done if status.share_done else None
     return (
-        f"{status.share_done:4.0%}  {status.findings} findings  {status.cases:,} cases "
-        f"({status.cases / status.seconds:,.0f}/s)  {status.branches:,} branches  {status.targets} targets"
+        f"{status.share_done:4.0%}  findings {status.findings}  cases {status.cases:,} "
+        f"({status.cases / status.seconds:,.0f}/s)  branches {status.branches:,}  targets {status.targets}"
     ) + (f"  {timedelta(seconds=round(left))} left" if left is not None else "")
 
 

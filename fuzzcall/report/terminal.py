@@ -2,7 +2,8 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 from fuzzcall.campaign.run import Summary
@@ -14,12 +15,25 @@ from fuzzcall.report.describe import (
     notes,
     replay_command,
 )
-from fuzzcall.report.text import visible
+from fuzzcall.report.text import one_line, visible
 from fuzzcall.values.finding import Finding
 from fuzzcall.values.progress import Progress
 
 _MOST_CHARACTERS = 400
 _MOST_SOURCE_LINES = 4
+_MOST_FORMATS = 3
+_MOST_IN_FULL = 10
+_MOST_LISTED = 30
+_MOST_ERRORS = 10
+
+
+def _some(names: Sequence[str]) -> str:
+    rest = len(names) - _MOST_FORMATS
+    return ", ".join(names[:_MOST_FORMATS]) + f" and {rest} more" * (rest > 0)
+
+
+def _capped(lines: list[str], most: int) -> list[str]:
+    return lines if len(lines) <= most else [*lines[:most], f"and {len(lines) - most} more (--json has all)"]
 
 
 def _field(label: str, lines: Iterable[str]) -> Iterator[str]:
@@ -54,7 +68,7 @@ def show_finding(finding: Finding, folder: Path | None = None) -> str:
         *_field(
             "engine", [f"{setup.engine} {setup.version}, parser {finding.parser}, check {verdict.check}"]
         ),
-        *_field("formats", [", ".join(dict.fromkeys((setup.format, *finding.formats)))]),
+        *_field("formats", [_some(list(dict.fromkeys((setup.format, *finding.formats))))]),
         *_field("request", describe_request(finding)),
         *_field("output", [_output(finding)]),
         *_field("expected", describe_message(sample.expected)),
@@ -96,8 +110,10 @@ def _set_aside(progress: list[Progress]) -> Iterator[str]:
                 limits.setdefault(excuse, set()).add(each.setup.format)
             else:
                 counts[kind] += count
+    if limits:
+        yield "format, which no parser could read better (--json names the formats):"
     for excuse, formats in sorted(limits.items()):
-        yield f"format, no engine's fault: {excuse} ({', '.join(sorted(formats))})"
+        yield f"  {excuse} ({f'{len(formats)} formats' if len(formats) > 1 else min(formats)})"
     if policy := counts.pop("policy", 0):
         yield f"policy, on which engines differ on purpose: {policy:,} replies (--fail-on policy shows them)"
     if counts:
@@ -116,17 +132,29 @@ def changes(summary: Summary) -> dict[str, list[str]]:
     return {"fixed": fixed, "regressed": regressed}
 
 
+def _show_findings(findings: list[Finding], out: Path) -> list[str]:
+    """The most harmful of each engine in full, and a line for each of the next."""
+    engines = dict.fromkeys(finding.engine for finding in findings)
+    turns = zip_longest(*([each for each in findings if each.engine == engine] for engine in engines))
+    chosen = [finding.id for turn in turns for finding in turn if finding][:_MOST_IN_FULL]
+    shown = [show_finding(finding, out / finding.id) for finding in findings if finding.id in chosen]
+    if rest := [finding for finding in findings if finding.id not in chosen]:
+        listed = [one_line(f"{each.verdict.class_}: {each.title} ({each.id})") for each in rest]
+        heading = one_line(f"{len(rest)} more, each with its own folder in {out}:")
+        shown.append("\n  ".join([heading, *_capped(listed, _MOST_LISTED)]))
+    return shown
+
+
 def show_summary(summary: Summary, out: Path, baseline: Collection[str]) -> str:
     new = [finding for finding in summary.findings if finding.id not in baseline]
     lines = [*_by_parser(summary.progress), "", *_set_aside(summary.progress)]
     if summary.unsupported:
-        lines.append(f"unsupported: {len(summary.unsupported)} pairs of engine and format (--json says why)")
+        lines.append(f"unsupported: {len(summary.unsupported)} of the targets (--json says why)")
     if summary.not_reached:
-        lines.append(
-            f"not reached: {len(summary.not_reached)} pairs of engine and format; give a larger budget"
-        )
-    lines += [f"{change}: {id}" for change, ids in changes(summary).items() for id in ids]
-    lines += [f"error: {error}" for error in summary.errors]
+        lines.append(f"not reached: {len(summary.not_reached)} of the targets; give a larger budget")
+    for change, ids in changes(summary).items():
+        lines += _capped([f"{change}: {id}" for id in ids], _MOST_LISTED)
+    lines += _capped([f"error: {error}" for error in summary.errors], _MOST_ERRORS)
     classes = Counter(finding.verdict.class_ for finding in new)
     counted = ", ".join(f"{count} {name}" for name, count in classes.items())
     known = len(summary.findings) - len(new)
@@ -139,5 +167,5 @@ def show_summary(summary: Summary, out: Path, baseline: Collection[str]) -> str:
     if new:
         where = "" if out == Path("crashers") else f" --out {shlex.quote(str(out))}"
         lines.append(f"Next: `fuzzcall report{where}` draws them, `fuzzcall harvest{where}` makes fixtures.")
-    shown = [show_finding(finding, out / finding.id) for finding in new]
-    return "\n\n".join([*shown, visible("\n".join(lines))])
+    closing = "\n".join(lines).replace("\n\n\n", "\n\n")
+    return "\n\n".join([*_show_findings(new, out), visible(closing)])
