@@ -21,8 +21,11 @@ from fuzzcall.triage.trial import Trial, run_trial
 from fuzzcall.values.case import Call, Case, Message
 from fuzzcall.values.errors import DiscardError, FuzzcallError, HarnessError, UnsupportedError
 from fuzzcall.values.finding import Aim, Finding
+from fuzzcall.values.verdict import Verdict
 
 _RANDOM_SPLITS = 8
+_MOST_TOKENS_STREAMED_FIRST = 1000
+"""Many parsers read a stream in quadratic time, so longer output takes seconds."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class Minimised:
 def _trials(target: Target, case: Case) -> Iterator[Trial]:
     """A fixture or a bug report seldom says how the stream was split."""
     output = produce(target.format, case)
+    if len(output.ids) > _MOST_TOKENS_STREAMED_FIRST:
+        yield run_trial(target, case, output, ["whole"])
     yield run_trial(target, case, output)
     if target.engine.groups_tokens:
         rng = Random(0)
@@ -67,15 +72,21 @@ def with_answer(target: Target, trial: Trial) -> Trial:
     return trial
 
 
+def failing_as(target: Target, case: Case, verdict: Verdict) -> Failure | None:
+    """Runs only the modes that the verdict needs."""
+    output = produce(target.format, case)
+    expected = Failure(target, Trial(case, output, {}, []), verdict)
+    trial = expected.run(case, output)
+    return trial and expected.shown_by(trial)
+
+
 def first_failure(target: Target, suspect: Suspect) -> Failure | None:
     crash = None
     try:
         for earlier in suspect.after:
             run_trial(target, earlier)
-        if suspect.verdict:
-            trial = run_trial(target, suspect.case)
-            if failure := Failure(target, trial, suspect.verdict).shown_by(trial):
-                return failure
+        if suspect.verdict and (failure := failing_as(target, suspect.case, suspect.verdict)):
+            return failure
         for trial in _trials(target, recognise(target.format, suspect.case)):
             if reply := trial.unjudged:
                 raise HarnessError(f"The request was {reply.outcome}: {reply.error}. Check its tools.")

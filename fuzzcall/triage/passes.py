@@ -30,6 +30,9 @@ _Item = TypeVar("_Item")
 
 # Structure goes first: it is most of a long case.
 _TIERS = ("structure", "delivery", "detail", "sharp")
+_MOST_PIECES_REPLACED = 24
+# Brackets go in pairs, so dropping one stretch at a time cannot reach these.
+_PLAIN_LOOKALIKES = {"{": ("{}", '{"a":1}'), "[": ("[]", "[1]")}
 _WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_]+")
 
 
@@ -42,6 +45,22 @@ def shorter(items: Sequence[_Item]) -> Iterator[list[_Item]]:
             yield [*items[:start], *items[start + size :]]
 
 
+def _plainer(piece: str) -> tuple[str, ...]:
+    """The most readable pieces of its kind."""
+    if not piece.isascii():
+        return ("x", " ", "\n", "é") if len(piece) == 1 else ("x", "é")
+    if piece.isalnum():
+        return ("1",) if piece.isdigit() else ("x",)
+    return () if piece.isprintable() else (" ", "\n", "\t", "\x01")
+
+
+def _plainer_text(pieces: list[str]) -> Iterator[str]:
+    for index, piece in enumerate(pieces):
+        before, after = "".join(pieces[:index]), "".join(pieces[index + 1 :])
+        yield from (before + new + after for new in (("a",) if after.startswith('":') else _plainer(piece)))
+    yield "".join(pieces).replace('"":', '"a":')
+
+
 def _simpler_text(text: str, output: Output) -> Iterator[str]:
     if text == "x":
         return
@@ -50,11 +69,15 @@ def _simpler_text(text: str, output: Output) -> Iterator[str]:
     yield from dict.fromkeys(markers.findall(text))
     pieces = [piece for piece in re.split(f"({markers.pattern}|\\W)", text) if piece]
     yield from map("".join, shorter(pieces))
-    yield "".join("x" if piece.isalnum() else piece for piece in pieces)
+    if len(pieces) <= _MOST_PIECES_REPLACED:
+        yield from _plainer_text(pieces)
+    else:
+        yield "".join(_plainer(piece)[0] if piece.isalnum() else piece for piece in pieces)
     # A marker may matter for its first characters only.
     yield from (text.replace(marker, marker[:end]) for marker in markers.findall(text) for end in (1, 2, -1))
     if not markers.search(text):
         yield from map("".join, shorter(text))
+        yield from _PLAIN_LOOKALIKES.get(text.strip()[:1], ())
 
 
 def _simpler_values(value: Any, output: Output) -> Iterator[Any]:
@@ -62,6 +85,10 @@ def _simpler_values(value: Any, output: Output) -> Iterator[Any]:
         yield from _simpler_text(value, output)
         return
     yield from ("x", 1, *children(value)[:8])
+    if type(value) in (int, float):
+        yield from (-1, 1.5, 1.0, 2**31, 2**53 + 1, 2**64)
+    elif value is False:
+        yield True
     if isinstance(value, dict):
         yield from _simpler_objects(value, output)
     elif isinstance(value, list):
@@ -135,7 +162,8 @@ def names(case: Case, output: Output) -> Iterator[Case]:
     keys = list(dict.fromkeys(key for call in message_of(case).calls for key in keys_in(call.arguments)))
     for taken, letters, rename in ((tools, "fgh", rename_tools), (keys, "abcde", rename_keys)):
         for name in taken if case.message else ():
-            signs = dict.fromkeys(re.findall(r"[^A-Za-z0-9]", name))
+            odd = re.findall(r"[^A-Za-z0-9]", name)
+            signs = dict.fromkeys(new for sign in odd for new in (*_plainer(sign), sign))
             for new in (unused(letters, taken), *(f"{letters[0]}{sign}{letters[1]}" for sign in signs)):
                 if new not in taken:
                     yield rename(case, {name: new})

@@ -16,16 +16,24 @@ _MOST_ATTEMPTS = 3000
 _MOST_ATTEMPTS_ON_A_HANG = 60
 _PATIENCE_WITH_A_HANG = 0.1
 _LONGEST_REDELIVERED = 60
-_READABLE = str.maketrans("xfgabc", "\1\2\3\4\5\6")
+_READABLE = str.maketrans("xfgabc1 \n\t", "\1\2\3\4\5\6\7\10\11\12") | dict.fromkeys(range(9), 127)
 
-Size = tuple[int, int, int, int, str]
+Size = tuple[int, int, int, int, int, str]
+
+
+def _oddities(subject: Subject) -> int:
+    """What a reader would stumble over, and take for the cause: invisible characters and empty keys."""
+    text = "".join((*subject.prose, *subject.keys, *subject.strings)).replace("\n", "")
+    invisible = 0 if text.isprintable() else sum(not character.isprintable() for character in text)
+    return invisible + text.count('"":')
 
 
 def size_of(case: Case, output: Output) -> Size:
     weight = sum(feature.weight for feature in features_of(case, output.syntax))
     request = len(repr(case.request.model_dump(exclude_defaults=True)))
     splits = len(case.delivery.splits or ())
-    return weight, len(output.text), request, splits, output.text.translate(_READABLE)
+    oddities = _oddities(Subject(case, output.syntax))
+    return weight, oddities, len(output.text), request, splits, output.text.translate(_READABLE)
 
 
 class Shrinker:
