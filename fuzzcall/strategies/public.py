@@ -27,6 +27,16 @@ _ANY_SHAPE = [
 ]
 
 
+def _mirrored(rng: Random) -> Random:
+    """Hypothesis shrinks `random()` towards 0, which is where the generator takes its rare turns."""
+    random = rng.random
+    rng.random = lambda: 1 - random()  # type: ignore[method-assign]
+    return rng
+
+
+_RANDOMS = st.randoms().map(_mirrored)
+
+
 def _toolbox(tools: Sequence[Tool] | None) -> Toolbox | None:
     toolbox = None if tools is None else fill(tools, seed=0)
     if toolbox and not toolbox.arguments:
@@ -44,7 +54,7 @@ def _unrendered(shapes: list[Shape], tools: Sequence[Tool] | None) -> st.SearchS
         except DiscardError:
             reject()
 
-    return st.randoms().map(draw)
+    return _RANDOMS.map(draw)
 
 
 def messages(tools: Sequence[Tool] | None = None) -> st.SearchStrategy[tuple[tuple[Tool, ...], Message]]:
@@ -79,7 +89,7 @@ def cases(
 
     def draw(rng: Random) -> Case:
         try:
-            if edits and rng.random() > 1 - generate.EDITED_SHARE:
+            if edits and rng.random() < generate.EDITED_SHARE:
                 case = generate.draw_edited_case(rng, loaded, syntax, syntax.shapes, toolbox)
             else:
                 case = generate.draw_case(rng, syntax, syntax.shapes, toolbox)
@@ -88,4 +98,4 @@ def cases(
             reject()
         return case.but(delivery=rng.choice(list(deliveries(rng, output, case.delivery, groups_tokens))))
 
-    return st.randoms().map(draw)
+    return _RANDOMS.map(draw)
