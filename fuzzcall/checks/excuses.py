@@ -130,9 +130,12 @@ def deviation_excuse(evidence: Evidence, reply: Reply, symptom: str) -> Excuse |
     """Ways of handling malformed output that engines choose on purpose."""
     if symptom == "raised":
         return Excuse("policy", "malformed output is rejected with an error")
-    if symptom == "invalid_arguments" and all(
-        _passes_on_bad_json(evidence.output.text, call.text) for call in reply.calls if call.arguments is None
-    ):
+    unreadable = [call.text for call in reply.calls if call.arguments is None]
+    if symptom == "wrong_type":
+        values = (value for call in reply.calls for value in (call.arguments or {}).values())
+        unreadable = [value for value in values if isinstance(value, str) and value.startswith(("[", "{"))]
+    passed_on = unreadable and all(_passes_on_bad_json(evidence.output.text, text) for text in unreadable)
+    if symptom in ("invalid_arguments", "wrong_type") and passed_on:
         return Excuse("policy", "arguments that the model got wrong are passed on as it wrote them")
     meant = evidence.output.message.calls if evidence.output.message else ()
     declared = {tool.name for tool in evidence.case.request.tools}

@@ -43,8 +43,11 @@ def _possible(rng: Random, kind: EditKind, layout: Layout, syntax: Syntax) -> It
     elif kind == "prose_before":
         # A format may have a call marker that its template leaves out of history.
         openers = ("",) if syntax.call_openers else ("", *syntax.unrendered[:1])
+        # Where the template writes content before a call, prose there is no deviation.
+        is_content = call == 0 and any(shape.content and shape.calls for shape in syntax.shapes)
         for marker in openers if syntax.bare_content else ():
-            yield Edit(kind=kind, call=call, text=f"Next: {marker}")
+            if marker or not is_content:
+                yield Edit(kind=kind, call=call, text=f"Next: {marker}")
     elif kind == "prose_after":
         if syntax.bare_content:
             yield Edit(kind=kind, text="\nDone.")

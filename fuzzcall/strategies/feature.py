@@ -14,8 +14,8 @@ from fuzzcall.values.case import Case, Edit
 Tier = Literal["sharp", "delivery", "detail", "structure"]
 """How much of a failure a feature explains.
 
-A sharp feature (a quoted marker, an edit) derails a parser in many ways, and explains them all. Structure is
-what a delivery needs in order to go wrong, so it says little beside one.
+A sharp feature (a quoted marker, an edit, a stop string) derails a parser in many ways, and explains them
+all. Structure is what a delivery needs in order to go wrong, so it says little beside one.
 """
 
 

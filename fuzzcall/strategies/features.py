@@ -82,6 +82,9 @@ def _schema_traits(schema: Any, value: Any) -> Iterator[str]:
         yield "schema_reference"
     elif schema.keys() & {"anyOf", "oneOf", "allOf"} or isinstance(schema.get("type"), list):
         yield "schema_union"
+        for branch in (*schema.get("anyOf", ()), *schema.get("oneOf", ()), *schema.get("allOf", ())):
+            if isinstance(branch, dict) and "$ref" in branch:
+                yield "schema_reference"
     elif "type" not in schema:
         yield "untyped_schema"
     elif isinstance(value, dict):
@@ -191,9 +194,9 @@ _FEATURES = (
     marker_feature(
         "partial_marker_in_text", "text containing {}", "prose", lambda s, piece: piece not in s.markers, 1
     ),
-    _setting("follow_up", "a next turn", "detail", "request", "follow_up", False),
+    _setting("stop_string", "a stop string that never matches", "sharp", "request", "stop", ()),
+    _setting("follow_up", "a next turn", "delivery", "request", "follow_up", False),
     _setting("several_choices", "`n` above 1", "delivery", "request", "n", 1),
-    _setting("stop_string", "a stop string that never matches", "delivery", "request", "stop", ()),
     _setting("earlier_turns", "an earlier turn", "detail", "request", "history", ()),
     _setting(
         "tool_choice", "a `tool_choice` other than `auto`", "delivery", "request", "tool_choice", "auto"

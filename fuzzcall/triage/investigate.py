@@ -29,11 +29,7 @@ class Discovery:
     @property
     def files(self) -> dict[str, str | None]:
         """What goes into the crasher's folder beside the finding."""
-        if self.repro is None:
-            return {}
-        return {
-            **self.repro.files(),
-        }
+        return self.repro.files() if self.repro else {}
 
 
 def _in_fresh_worker(failure: Failure, earlier: Sequence[Case]) -> Failure | None:
@@ -74,7 +70,7 @@ def investigate(
         id=identity.id,
         title=identity.title,
         parser=identity.parser,
-        trigger=identity.trigger,
+        trigger=trigger,
         samples=(trial.sample(target, verdict).but(after=tuple(after)),),
         formats=(target.setup.format,),
         modes=modes,

@@ -1,0 +1,32 @@
+"""Parsers that run the same code, so that one fault in it is one finding."""
+
+import tomllib
+from functools import cache
+from typing import Literal
+
+from fuzzcall.values.base import Value
+from fuzzcall.values.paths import DATA
+
+Role = Literal["tool", "reasoning"]
+
+
+class SharedCode(Value):
+    name: str
+    tool: tuple[str, ...] = ()
+    reasoning: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()
+    """The features that this code alone deals with. Empty for all."""
+
+
+@cache
+def shared_code() -> dict[str, list[SharedCode]]:
+    engines = tomllib.loads((DATA / "shared-code.toml").read_text(encoding="utf-8"))
+    return {engine: [SharedCode(**entry) for entry in entries] for engine, entries in engines.items()}
+
+
+def owner(engine: str, role: Role, parser: str, feature: str) -> str:
+    """The name of the code in which a parser deals with a feature."""
+    for code in shared_code().get(engine, ()):
+        if parser in getattr(code, role) and (not code.features or feature in code.features):
+            return code.name
+    return parser
