@@ -40,7 +40,7 @@ class Search:
         self._causes, self._kept = list(round.progress.causes), list(round.progress.kept)
         self._arcs: set[int] = set()
         self._earlier: deque[Case] = deque(maxlen=_REMEMBERED_CASES)
-        self._discoveries: list[Discovery] = []
+        self.discoveries: list[Discovery] = []
         self._excused: Counter[str] = Counter()
         self._unjudged: Counter[str] = Counter()
         self._cases = 0
@@ -70,7 +70,7 @@ class Search:
             unjudged=self._unjudged,
         )
         left = tuple(self._saved), tuple(self._hints)
-        return Result(progress, tuple(self._discoveries), *left, target.engine.traces, error=error)
+        return Result(progress, tuple(self.discoveries), *left, target.engine.traces, error=error)
 
     def _steps(self) -> Iterator[None]:
         """Yields after each case."""
@@ -106,7 +106,7 @@ class Search:
                 else:
                     trial = run_trial(target, delivered, output)
                 # What fails one token at a time fails in groups too, and for the same reason.
-                if not self._passes(trial, shrunk):
+                if not self.examine(trial, shrunk):
                     break
             self._earlier.append(case)
         except DiscardError as discard:
@@ -126,7 +126,8 @@ class Search:
                 self._kept.append(case.but(delivery=PLAIN.delivery))
         return trial
 
-    def _passes(self, trial: Trial, shrunk: bool) -> bool:
+    def examine(self, trial: Trial, shrunk: bool = False) -> bool:
+        """Pursues whatever the trial fails on. True when there is nothing."""
         if reply := trial.unjudged:
             # A request that the template cannot take is discarded: the engine is right to refuse it.
             self._target.format.prompt(trial.case.request)
@@ -143,15 +144,16 @@ class Search:
 
     def _pursue(self, failure: Failure, shrunk: bool) -> None:
         rest = attribute(failure, self._causes)
-        if not isinstance(rest, Failure):
-            return
-        if not shrunk or rest is not failure:
-            rest = Shrinker(rest).shrink()
-        discovery = investigate(rest, self._known, self._earlier)
+        if isinstance(rest, Failure):
+            self.discover(rest, shrunk and rest is failure)
+
+    def discover(self, failure: Failure, shrunk: bool) -> None:
+        """Turns a failure that no known cause explains into a finding."""
+        discovery = investigate(failure if shrunk else Shrinker(failure).shrink(), self._known, self._earlier)
         if discovery is None:
             self._unjudged["did not repeat"] += 1
             return
-        self._discoveries.append(discovery)
+        self.discoveries.append(discovery)
         self._known.add(discovery.finding.id)
         if discovery.cause:
             self._causes.append(discovery.cause)

@@ -1,0 +1,1 @@
+"""fuzzcall against a plain Hypothesis loop. Run `python -m scripts.benchmark` from the checkout."""

@@ -1,0 +1,126 @@
+"""Running each side on the clock. Both are cold: no corpus, no saved state, no known finding."""
+
+import math
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from fuzzcall.campaign.events import Event, Found
+from fuzzcall.campaign.ledger import Ledger
+from fuzzcall.campaign.plan import Plan, Round, Tactics
+from fuzzcall.campaign.schedule import ByTime
+from fuzzcall.campaign.search import Search
+from fuzzcall.triage.failure import Failure
+from fuzzcall.triage.target import Target
+from fuzzcall.triage.trial import Trial, run_trial
+from fuzzcall.values.progress import Progress
+from scripts.benchmark import baseline
+from scripts.benchmark.clock import Clock
+from scripts.benchmark.known import KnownCause
+
+_CASES_BETWEEN_READINGS = 10
+
+
+@dataclass
+class Heat:
+    """One side on one target."""
+
+    target: Target
+    budget: float
+    sought: Sequence[KnownCause] | None = None
+    """None to spend the whole budget, and count distinct causes."""
+    clock: Clock = field(default_factory=Clock)
+    shrinking: Clock = field(default_factory=Clock)
+    """The part of `clock` that went into shrinking and explaining."""
+    hits: dict[str, float] = field(default_factory=dict)
+    """When each known cause, or else each finding, was first seen."""
+    cases: int = 0
+    parses: int = 0
+    """Those of shrinking aside."""
+
+    @property
+    def over(self) -> bool:
+        all_found = self.sought is not None and len(self.hits) == len(self.sought)
+        return all_found or self.clock.seconds >= self.budget
+
+    def hit(self, name: str) -> None:
+        if self.clock.seconds <= self.budget:
+            self.hits.setdefault(name, self.clock.seconds)
+
+    def match(self, trial: Trial) -> None:
+        for cause in self.sought or ():
+            if cause.id not in self.hits and cause.matches(self.target, trial):
+                self.hit(cause.id)
+
+
+def run_baseline(heat: Heat, seed: int) -> None:
+    """Any failing case counts, and the matching and grouping of it are free."""
+    target, clock = heat.target, heat.clock
+    grouper = Search(target, Round(target.setup.aim, "", 0, Progress(), Tactics()))
+    heat.parses -= target.parses
+
+    def carry_on(trial: Trial | None) -> bool:
+        heat.cases += 1
+        failing = trial if trial and trial.failures else None
+        if failing or heat.cases % _CASES_BETWEEN_READINGS == 0:
+            clock.stop()
+            heat.parses += target.parses
+            if failing and heat.sought is None:
+                grouper.examine(failing)
+                for discovery in grouper.discoveries:
+                    heat.hit(discovery.finding.id)
+            elif failing:
+                heat.match(failing)
+            heat.parses -= target.parses
+            clock.start()
+        return not heat.over
+
+    with clock.running():
+        baseline.fuzz(target, seed, carry_on)
+    heat.parses += target.parses
+
+
+class _MeteredSearch(Search):
+    def __init__(self, heat: Heat, round: Round) -> None:
+        super().__init__(heat.target, round)
+        self._heat = heat
+
+    def discover(self, failure: Failure, shrunk: bool) -> None:
+        heat, parses = self._heat, self._heat.target.parses
+        with heat.shrinking.running():
+            super().discover(failure, shrunk)
+        heat.parses -= heat.target.parses - parses
+
+
+def run_fuzzcall(heats: Sequence[Heat], seed: int, tactics: Tactics) -> None:
+    """One campaign on one lane. A cause counts when a finding that shows it has been shrunk and saved."""
+    by_aim = {heat.target.setup.aim: heat for heat in heats}
+    events: list[Event] = []
+    with tempfile.TemporaryDirectory() as out:
+        ledger = Ledger(Plan(tuple(by_aim), Path(out), seed, math.inf, tactics=tactics), events.append)
+        schedule = ByTime(ledger, math.inf, lanes=1)
+        while round := schedule.next(0):
+            heat = by_aim[round.aim]
+            round = replace(round, seconds=min(round.seconds, heat.budget - heat.clock.seconds))
+            search = _MeteredSearch(heat, round) if heat.sought is None else Search(heat.target, round)
+            with heat.clock.running():
+                result = search.run()
+                schedule.finish(round, result)
+            heat.cases += result.progress.cases
+            heat.parses += result.progress.parses
+            if heat.sought is None:
+                for event in events:
+                    if isinstance(event, Found):
+                        heat.hit(event.finding.id)
+            else:
+                for id in dict.fromkeys(discovery.finding.id for discovery in result.discoveries):
+                    # Only the samples that the finding keeps are ever shown to a user.
+                    for sample in ledger.findings[id].samples:
+                        if sample.setup.aim == round.aim:
+                            heat.match(run_trial(heat.target, sample.case))
+            events.clear()
+            if heat.over:
+                ledger.accounts[round.aim].live = False
+    if ledger.errors:
+        print(*ledger.errors, sep="\n")
