@@ -115,7 +115,9 @@ def _another_call(draw: Draw, case: Case) -> Case:
 
 
 def _own_tools(change: Change) -> Change:
-    return lambda draw, case: case if draw.toolbox or not message_of(case).calls else change(draw, case)
+    return lambda draw, case: (
+        case if draw.toolbox or not (message_of(case).calls and case.request.tools) else change(draw, case)
+    )
 
 
 def _no_arguments(draw: Draw, case: Case) -> Case:
