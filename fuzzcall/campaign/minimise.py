@@ -77,7 +77,7 @@ def failing_as(target: Target, case: Case, verdict: Verdict) -> Failure | None:
     output = produce(target.format, case)
     expected = Failure(target, Trial(case, output, {}, []), verdict)
     trial = expected.run(case, output)
-    return trial and expected.shown_by(trial)
+    return expected.shown_by(trial) if trial else None
 
 
 def first_failure(target: Target, suspect: Suspect) -> Failure | None:
@@ -139,7 +139,8 @@ def minimise_any(targets: Targets, suspects: Sequence[Suspect]) -> Minimised:
 
 
 def save_beside(discovery: Discovery, out: Path, source: Path) -> tuple[Finding, Path]:
-    """Saves under `out`, but never over the input."""
+    """Saves apart from what a run found, and never over the input."""
+    out = out / "shrunk"
     if source.resolve().is_relative_to((out / discovery.finding.id).resolve()):
         out = out / "shrunk"
     return save_merged(out, discovery.finding, discovery.files), out / discovery.finding.id

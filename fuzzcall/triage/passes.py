@@ -10,6 +10,7 @@ from fuzzcall.strategies.features import features_of
 from fuzzcall.strategies.rewrite import (
     is_valid,
     keep_calls,
+    map_values,
     message_of,
     rename_keys,
     rename_tools,
@@ -22,7 +23,7 @@ from fuzzcall.strategies.rewrite import (
     with_request,
 )
 from fuzzcall.triage.raw_changes import with_text
-from fuzzcall.values.arguments import children, keys_in
+from fuzzcall.values.arguments import children, descendants, keys_in
 from fuzzcall.values.case import Case, Message
 
 Pass = Callable[[Case, Output], Iterator[Case]]
@@ -54,11 +55,29 @@ def _plainer(piece: str) -> tuple[str, ...]:
     return () if piece.isprintable() else (" ", "\n", "\t", "\x01")
 
 
-def _plainer_text(pieces: list[str]) -> Iterator[str]:
-    for index, piece in enumerate(pieces):
+def _pieces(text: str, output: Output) -> list[str]:
+    """Markers, words and single signs."""
+    return [piece for piece in re.split(f"({output.syntax.marker_pattern.pattern}|\\W)", text) if piece]
+
+
+def _plainer_text(text: str, output: Output) -> Iterator[str]:
+    pieces = _pieces(text, output)
+    for index, piece in enumerate(pieces[:_MOST_PIECES_REPLACED]):
         before, after = "".join(pieces[:index]), "".join(pieces[index + 1 :])
         yield from (before + new + after for new in (("a",) if after.startswith('":') else _plainer(piece)))
-    yield "".join(pieces).replace('"":', '"a":')
+    yield text.replace('"":', '"a":')
+    yield from _PLAIN_LOOKALIKES.get(text.strip()[:1], ())
+
+
+def _plainer_values(value: Any, output: Output) -> Iterator[Any]:
+    if isinstance(value, str):
+        yield from _plainer_text(value, output)
+    elif value is False:
+        yield True
+    elif type(value) is int:
+        yield from (-1, 2**31, 2**53 + 1, 2**64)
+    elif type(value) is float:
+        yield from (1.5, -1.5, *(1.0,) * value.is_integer())
 
 
 def _simpler_text(text: str, output: Output) -> Iterator[str]:
@@ -67,17 +86,12 @@ def _simpler_text(text: str, output: Output) -> Iterator[str]:
     yield "x"
     markers = output.syntax.marker_pattern
     yield from dict.fromkeys(markers.findall(text))
-    pieces = [piece for piece in re.split(f"({markers.pattern}|\\W)", text) if piece]
-    yield from map("".join, shorter(pieces))
-    if len(pieces) <= _MOST_PIECES_REPLACED:
-        yield from _plainer_text(pieces)
-    else:
-        yield "".join(_plainer(piece)[0] if piece.isalnum() else piece for piece in pieces)
+    yield from map("".join, shorter(pieces := _pieces(text, output)))
+    yield "".join(_plainer(piece)[0] if piece.isalnum() else piece for piece in pieces).replace('x":', 'a":')
     # A marker may matter for its first characters only.
     yield from (text.replace(marker, marker[:end]) for marker in markers.findall(text) for end in (1, 2, -1))
     if not markers.search(text):
         yield from map("".join, shorter(text))
-        yield from _PLAIN_LOOKALIKES.get(text.strip()[:1], ())
 
 
 def _simpler_values(value: Any, output: Output) -> Iterator[Any]:
@@ -85,10 +99,6 @@ def _simpler_values(value: Any, output: Output) -> Iterator[Any]:
         yield from _simpler_text(value, output)
         return
     yield from ("x", 1, *children(value)[:8])
-    if type(value) in (int, float):
-        yield from (-1, 1.5, 1.0, 2**31, 2**53 + 1, 2**64)
-    elif value is False:
-        yield True
     if isinstance(value, dict):
         yield from _simpler_objects(value, output)
     elif isinstance(value, list):
@@ -106,7 +116,9 @@ def _simpler_objects(value: dict[str, Any], output: Output) -> Iterator[dict[str
 def _pruned(schema: Any) -> Iterator[Any]:
     """The schema less one keyword, property or branch."""
     if isinstance(schema, dict):
-        yield from ({k: v for k, v in schema.items() if k != key} for key in schema if key != "type")
+        # A schema with nothing left in it is another feature, and one that nobody writes.
+        spare = [key for key in schema if key != "type" and len(schema) > 1]
+        yield from ({k: v for k, v in schema.items() if k != key} for key in spare)
         for key, child in schema.items():
             yield from ({**schema, key: new} for new in _pruned(child))
     elif isinstance(schema, list):
@@ -125,7 +137,8 @@ def calls(case: Case, output: Output) -> Iterator[Case]:
         yield from (keep_calls(case, kept) for kept in shorter(range(len(case.message.calls))))
         yield from (case.but(edits=tuple(kept)) for kept in shorter(case.edits))
         first = case.message.calls[0]
-        yield with_calls(case, [first] * len(case.message.calls))
+        yield (same := with_calls(case, [first] * len(case.message.calls)))
+        yield with_request(same, tools=tuple(tool for tool in same.request.tools if tool.name == first.name))
 
 
 def prose(case: Case, output: Output) -> Iterator[Case]:
@@ -191,6 +204,20 @@ def raw_text(case: Case, output: Output) -> Iterator[Case]:
         yield with_text(
             case, re.sub(f"({markers.pattern})|\\b{word}\\b", lambda match: match[1] or "x", text)
         )
+
+
+def polish(case: Case, output: Output) -> Iterator[Case]:
+    """Trades what is left for the most readable of its kind. It is for a case that can lose nothing more."""
+    message = message_of(case)
+    for old in (value for call in message.calls for value in descendants(call.arguments)):
+        yield from (_with_value(case, old, new) for new in _plainer_values(old, output))
+    for part in ("reasoning", "content"):
+        if text := getattr(message, part):
+            yield from (with_message(case, **{part: new}) for new in _plainer_text(text, output))
+
+
+def _with_value(case: Case, old: Any, new: Any) -> Case:
+    return map_values(case, lambda value: new if type(value) is type(old) and value == old else value)
 
 
 PASSES: tuple[Pass, ...] = (features, calls, prose, arguments, request, names, delivery, raw_text)

@@ -8,7 +8,7 @@ from fuzzcall.strategies.feature import Subject
 from fuzzcall.strategies.features import FEATURES, features_of
 from fuzzcall.strategies.rewrite import with_delivery
 from fuzzcall.triage.failure import Failure
-from fuzzcall.triage.passes import PASSES, Pass
+from fuzzcall.triage.passes import PASSES, Pass, polish
 from fuzzcall.triage.target import PATIENCE
 from fuzzcall.values.case import Case
 
@@ -52,7 +52,7 @@ class Shrinker:
         target = self.best.target
         target.patience = _PATIENCE_WITH_A_HANG if self._slow else PATIENCE
         try:
-            while any([self._run(each) for each in PASSES]) or self._redeliver():  # noqa: C419 - run them all
+            while sum(map(self._run, PASSES)) or self._redeliver() or self._run(polish):
                 pass
         finally:
             target.patience = PATIENCE
