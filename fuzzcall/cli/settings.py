@@ -66,10 +66,10 @@ def defaults_from_pyproject(context: typer.Context) -> dict[str, dict[str, Any]]
                 isinstance(each, dict | list) for each in values
             ):
                 raise FuzzcallError(f"{where}: {written} takes one plain value.")
+            default = list(map(str, values)) if option.multiple else str(values[0])
             try:
-                for each in values:
-                    option.type.convert(str(each), option, context)
+                option.process_value(context, default)
             except typer.BadParameter as error:
-                raise FuzzcallError(f"{where}: {written}: {error.message}") from error
-            defaults[name][option.name] = list(map(str, values)) if option.multiple else str(values[0])
+                raise FuzzcallError(f"{where}: {written}: {error.message.rstrip('.')}. Fix it.") from error
+            defaults[name][option.name] = default
     return defaults
