@@ -9,7 +9,7 @@ from fuzzcall.values.case import Case
 from fuzzcall.values.finding import Aim
 from fuzzcall.values.progress import Progress
 
-DEVICES = frozenset({"mix", "steering", "hints", "deliveries", "coverage"})
+DEVICES = frozenset({"tour", "mix", "steering", "hints", "deliveries", "coverage"})
 """The parts of the search that the benchmark can switch off."""
 
 
@@ -50,7 +50,9 @@ class Round:
     saved: tuple[Case, ...] = ()
     """Cases that an earlier run shrank on this target."""
     hints: tuple[Case, ...] = ()
-    """Cases that fail on other targets."""
+    """Cases that fail on other targets, and what is left of the tour."""
+    times_growth: bool = False
+    """Whether to time long outputs, which takes seconds."""
 
 
 @dataclass(frozen=True)

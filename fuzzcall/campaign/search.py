@@ -1,5 +1,6 @@
 """One round: try cases on a target, and turn each failure into a known cause or a new finding."""
 
+import math
 import time
 import zlib
 from collections import Counter, deque
@@ -10,8 +11,10 @@ from random import Random
 from fuzzcall.campaign.draws import Draws
 from fuzzcall.campaign.plan import Result, Round
 from fuzzcall.families.output import Output, produce
+from fuzzcall.families.syntax import syntax_of
 from fuzzcall.strategies.deliveries import deliveries
 from fuzzcall.strategies.generate import PLAIN, fit, long_cases
+from fuzzcall.strategies.tour import tour
 from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.grouping import attribute
 from fuzzcall.triage.investigate import Discovery, investigate
@@ -25,9 +28,8 @@ from fuzzcall.values.verdict import FAILING, Mode, Verdict
 
 _TRACE_EVERY = 10
 _REMEMBERED_CASES = 24
-_LADDER_ROUND = 5
-"""Timing takes seconds, so it waits until the cheap findings are in."""
-_LADDER_WORDS = 2000
+_LADDER_WORDS = (700, 2000)
+"""The shorter comes first, because a slow parser takes nine times as long over the other."""
 
 
 class Search:
@@ -54,6 +56,9 @@ class Search:
                 self._cases += 1
                 if self._cases >= round.cases or time.monotonic() - start >= round.seconds:
                     break
+                # A finding is saved and shown when its round ends.
+                if self.discoveries and not self._saved and math.isinf(round.cases):
+                    break
         except HarnessError as fault:
             error = str(fault)
         progress = Progress(
@@ -75,15 +80,13 @@ class Search:
     def _steps(self) -> Iterator[None]:
         """Yields after each case."""
         rng, shapes, own_tools = self._rng, self._target.shapes, self._round.tactics.toolbox is None
+        if own_tools and self._round.number == 0:
+            self._hints.extendleft(reversed(self._opening()))
+        if own_tools and self._round.times_growth:
+            self._time_growth()
         while self._saved:
             self._try(self._saved.popleft(), shrunk=True)
             yield
-        if own_tools and self._round.number == 0:
-            self._try(fit(rng, PLAIN, shapes))
-            yield
-        if own_tools and self._round.number == _LADDER_ROUND:
-            for case in long_cases(rng, shapes, _LADDER_WORDS):
-                self._try(case, traced=False)
         while self._hints:
             self._try(fit(rng, self._hints.popleft(), shapes))
             yield
@@ -92,8 +95,22 @@ class Search:
                 self._try(drawn, redeliver=True)
             yield
 
-    def _try(self, case: Case, shrunk: bool = False, redeliver: bool = False, traced: bool = True) -> None:
-        target = self._target
+    def _opening(self) -> list[Case]:
+        if "tour" not in self._round.tactics.devices:
+            return [PLAIN]
+        format = self._target.format
+        return tour(self._rng, format, syntax_of(format), self._target.shapes)
+
+    def _time_growth(self) -> None:
+        ladders = (long_cases(self._rng, self._target.shapes, words) for words in _LADDER_WORDS)
+        for rungs in zip(*ladders, strict=True):
+            for case in rungs:
+                if not self._try(case, traced=False):
+                    break
+
+    def _try(self, case: Case, shrunk: bool = False, redeliver: bool = False, traced: bool = True) -> bool:
+        """Whether it passes."""
+        target, passes = self._target, False
         try:
             output = produce(target.format, case)
             ways = iter([case.delivery])
@@ -106,11 +123,12 @@ class Search:
                 else:
                     trial = run_trial(target, delivered, output)
                 # What fails one token at a time fails in groups too, and for the same reason.
-                if not self.examine(trial, shrunk):
+                if not (passes := self.examine(trial, shrunk)):
                     break
             self._earlier.append(case)
         except DiscardError as discard:
             self._unjudged[f"discarded: {discard}"] += 1
+        return passes
 
     def _traced(self, case: Case, output: Output) -> Trial:
         target, round = self._target, self._round

@@ -49,7 +49,7 @@ class Format:
         self._renderer = renderer
         self._vocabulary = vocabulary
         self._stop = re.compile("|".join(map(re.escape, self.stop_tokens)))
-        self._cached_prompt = lru_cache(maxsize=128)(self._render_prompt)
+        self._cached_text = lru_cache(maxsize=128)(self._render_json)
         self._trailer = lru_cache(maxsize=None)(self._learn_trailer)
 
     def __repr__(self) -> str:
@@ -64,7 +64,7 @@ class Format:
         return dict(dialect.thinking_on if mode else dialect.thinking_off)
 
     def prompt(self, request: Request) -> str:
-        return self._prompt(self._context(request))
+        return self._remembered(self._context(request))
 
     def render(self, request: Request, message: Message) -> tuple[str, str]:
         """The output before the stop token, and that stop token."""
@@ -106,11 +106,11 @@ class Format:
         tools = [tool.wire() for tool in request.tools]
         return conversation.messages(request, self), tools, self.template_kwargs(request.thinking)
 
-    def _prompt(self, context: tuple[list[JsonObject], list[JsonObject], JsonObject]) -> str:
+    def _remembered(self, context: tuple[list[JsonObject], list[JsonObject], JsonObject]) -> str:
         # Some templates write today's date.
-        return self._cached_prompt(json.dumps(context), date.today())
+        return self._cached_text(json.dumps(context), date.today())
 
-    def _render_prompt(self, context: str, _day: date) -> str:
+    def _render_json(self, context: str, _day: date) -> str:
         return self._text(*json.loads(context))
 
     def _text(self, messages: list[JsonObject], tools: list[JsonObject], kwargs: JsonObject) -> str:
@@ -124,9 +124,9 @@ class Format:
     def _cut(self, request: Request, message: Message) -> tuple[str, str, str]:
         """What the finished turn adds to the prompt: the output, the stop token, and what follows it."""
         messages, tools, kwargs = context = self._context(request)
-        prompt = self._prompt(context)
+        prompt = self._remembered(context)
         turn = conversation.turn(message, self, sum(len(earlier.calls) for earlier in request.history))[0]
-        whole = self._text([*messages, turn], tools, kwargs)
+        whole = self._remembered(([*messages, turn], tools, kwargs))
         if not message.reasoning:
             prompt = prompt.removesuffix(self.profile.dialect.prompt_only)
         if not whole.startswith(prompt):

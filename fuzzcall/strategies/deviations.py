@@ -65,3 +65,12 @@ def draw_edit(rng: Random, layout: Layout, syntax: Syntax) -> Edit | None:
         if edits := [edit for edit in _possible(rng, kind, layout, syntax) if splices(layout, syntax, edit)]:
             return rng.choice(edits)
     return None
+
+
+def common_edits(rng: Random, layout: Layout, syntax: Syntax) -> Iterator[Edit]:
+    """Each marker dropped, and each deviation that is not about one marker."""
+    for kind in _WEIGHTS:
+        if kind not in ("damage", "double", "prose_after"):
+            yield from (
+                edit for edit in _possible(rng, kind, layout, syntax) if splices(layout, syntax, edit)
+            )

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from fuzzcall.campaign.events import Event, Found
 from fuzzcall.campaign.ledger import Ledger
 from fuzzcall.campaign.plan import Plan, Round, Tactics
 from fuzzcall.campaign.schedule import ByTime
@@ -14,6 +13,7 @@ from fuzzcall.campaign.search import Search
 from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.target import Target
 from fuzzcall.triage.trial import Trial, run_trial
+from fuzzcall.values.finding import Finding
 from fuzzcall.values.progress import Progress
 from scripts.benchmark import baseline
 from scripts.benchmark.clock import Clock
@@ -35,6 +35,7 @@ class Heat:
     """The part of `clock` that went into shrinking and explaining."""
     hits: dict[str, float] = field(default_factory=dict)
     """When each known cause, or else each finding, was first seen."""
+    reported: set[str] = field(default_factory=set)
     cases: int = 0
     parses: int = 0
     """Those of shrinking aside."""
@@ -47,6 +48,15 @@ class Heat:
     def hit(self, name: str) -> None:
         if self.clock.seconds <= self.budget:
             self.hits.setdefault(name, self.clock.seconds)
+
+    def report(self, finding: Finding) -> None:
+        """A finding shows only its first case on each target, so later ones do not count."""
+        if finding.id not in self.reported:
+            self.reported.add(finding.id)
+            if self.sought is None:
+                self.hit(finding.id)
+            else:
+                self.match(run_trial(self.target, finding.sample.case))
 
     def match(self, trial: Trial) -> None:
         for cause in self.sought or ():
@@ -96,9 +106,8 @@ class _MeteredSearch(Search):
 def run_fuzzcall(heats: Sequence[Heat], seed: int, tactics: Tactics) -> None:
     """One campaign on one lane. A cause counts when a finding that shows it has been shrunk and saved."""
     by_aim = {heat.target.setup.aim: heat for heat in heats}
-    events: list[Event] = []
     with tempfile.TemporaryDirectory() as out:
-        ledger = Ledger(Plan(tuple(by_aim), Path(out), seed, math.inf, tactics=tactics), events.append)
+        ledger = Ledger(Plan(tuple(by_aim), Path(out), seed, math.inf, tactics=tactics), lambda _: None)
         schedule = ByTime(ledger, math.inf, lanes=1)
         while round := schedule.next(0):
             heat = by_aim[round.aim]
@@ -109,17 +118,8 @@ def run_fuzzcall(heats: Sequence[Heat], seed: int, tactics: Tactics) -> None:
                 schedule.finish(round, result)
             heat.cases += result.progress.cases
             heat.parses += result.progress.parses
-            if heat.sought is None:
-                for event in events:
-                    if isinstance(event, Found):
-                        heat.hit(event.finding.id)
-            else:
-                for id in dict.fromkeys(discovery.finding.id for discovery in result.discoveries):
-                    # Only the samples that the finding keeps are ever shown to a user.
-                    for sample in ledger.findings[id].samples:
-                        if sample.setup.aim == round.aim:
-                            heat.match(run_trial(heat.target, sample.case))
-            events.clear()
+            for finding in (discovery.finding for discovery in result.discoveries):
+                heat.report(finding)
             if heat.over:
                 ledger.accounts[round.aim].live = False
     if ledger.errors:

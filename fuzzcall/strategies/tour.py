@@ -1,0 +1,65 @@
+"""The tour: one small case for each marker, delivery, cut and deviation that a format has.
+
+Drawing at random would meet them all too, but only after meeting most of them many times.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from random import Random
+
+from fuzzcall.families.format import Format
+from fuzzcall.families.layout import lay_out
+from fuzzcall.families.output import produce
+from fuzzcall.families.syntax import Shape, Syntax
+from fuzzcall.strategies.deviations import common_edits
+from fuzzcall.strategies.generate import PLAIN, fit
+from fuzzcall.strategies.rewrite import message_of, with_arguments, with_delivery, with_message
+from fuzzcall.values.case import Case
+from fuzzcall.values.errors import DiscardError
+
+_PROSE = "Let me see"
+
+
+def _cuts(format: Format, case: Case) -> Iterator[Case]:
+    """One inside each payload."""
+    output = produce(format, case)
+    spans = output.layout.spans if output.layout else ()
+    for cut in dict.fromkeys(bisect_right(output.ends, span.start) + 1 for span in spans):
+        yield with_delivery(case, cut=cut)
+
+
+def _deviations(rng: Random, format: Format, syntax: Syntax, case: Case) -> Iterator[Case]:
+    layout = lay_out(format, case.request, message_of(case))
+    return (case.but(edits=(edit,)) for edit in common_edits(rng, layout, syntax))
+
+
+def tour(rng: Random, format: Format, syntax: Syntax, shapes: Sequence[Shape]) -> list[Case]:
+    """Those that fail most often come first."""
+    plain = fit(rng, PLAIN, shapes)
+    reasoned = fit(rng, with_message(PLAIN, reasoning=_PROSE), shapes)
+    answer = fit(rng, with_message(PLAIN, reasoning=_PROSE, content=_PROSE, calls=()), shapes)
+    busy = fit(rng, with_message(PLAIN, content=_PROSE, calls=message_of(PLAIN).calls * 2), shapes)
+    harmless = [marker for marker in syntax.markers if not syntax.holds_delimiter(marker)]
+    likely = syntax.call_closers | syntax.reasoning_markers
+
+    def quoting(marker: str) -> Case:
+        case = reasoned if marker in syntax.reasoning_markers else plain
+        return with_arguments(case, 0, {"a": f"a{marker}b"})
+
+    cases = [
+        plain,
+        *(quoting(marker) for marker in harmless if marker in syntax.call_closers),
+        busy,
+        *(
+            with_delivery(case, splits=(), stop_with_last=last)
+            for last in (False, True)
+            for case in (plain, busy)
+        ),
+        *(quoting(marker) for marker in harmless if marker in syntax.reasoning_markers),
+    ]
+    with suppress(DiscardError):
+        cases += _cuts(format, reasoned)
+        cases += _deviations(rng, format, syntax, reasoned)
+        cases += _deviations(rng, format, syntax, answer)
+    return cases + [quoting(marker) for marker in harmless if marker not in likely]
