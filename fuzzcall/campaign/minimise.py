@@ -62,8 +62,9 @@ def with_answer(target: Target, trial: Trial) -> Trial:
     """Where one mode read the output as the template would have written it, that is the expected answer."""
     if trial.case.message is not None:
         return trial
+    declared = {tool.name for tool in trial.case.request.tools}
     for reply in sorted(trial.replies.values(), key=lambda reply: -len(reply.calls)):
-        if reply.calls and all(call.arguments is not None for call in reply.calls):
+        if reply.calls and all(call.arguments is not None and call.name in declared for call in reply.calls):
             calls = tuple(Call(name=call.name, arguments=call.arguments or {}) for call in reply.calls)
             message = Message(reasoning=reply.reasoning.strip(), content=reply.content.strip(), calls=calls)
             case = recognise(target.format, trial.case.but(message=message))

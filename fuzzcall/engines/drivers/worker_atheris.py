@@ -20,8 +20,8 @@ _FLAGS = (
     # Every input that reaches the mutator is then a member of the corpus.
     "-mutate_depth=1",
     "-cross_over=0",
-    # The worker has its own limits, and reports its own death.
-    "-timeout=0",
+    # The worker has its own limits, and reports its own death. To atheris, a timeout of 0 is not "none".
+    f"-timeout={10**8}",
     "-rss_limit_mb=0",
     *(f"-handle_{name}=0" for name in ("abrt", "bus", "fpe", "ill", "int", "segv", "term", "xfsz")),
     f"-exact_artifact_path={os.devnull}",
