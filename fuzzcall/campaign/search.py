@@ -13,10 +13,11 @@ from fuzzcall.campaign.plan import Result, Round
 from fuzzcall.families.output import Output, produce
 from fuzzcall.families.syntax import syntax_of
 from fuzzcall.strategies.deliveries import deliveries
+from fuzzcall.strategies.features import features_of
 from fuzzcall.strategies.generate import PLAIN, fit, long_cases
 from fuzzcall.strategies.tour import tour
 from fuzzcall.triage.failure import Failure
-from fuzzcall.triage.grouping import attribute
+from fuzzcall.triage.grouping import attribute, without
 from fuzzcall.triage.investigate import Discovery, investigate
 from fuzzcall.triage.shrink import Shrinker
 from fuzzcall.triage.target import Target
@@ -30,6 +31,12 @@ _TRACE_EVERY = 10
 _REMEMBERED_CASES = 24
 _LADDER_WORDS = (700, 2000)
 """The shorter comes first, because a slow parser takes nine times as long over the other."""
+
+
+def _passes_once_plainer(failure: Failure) -> bool:
+    features = features_of(failure.case, failure.trial.output.syntax)
+    trials = (trial for each in features if each.tier != "structure" for trial in without(failure, each.name))
+    return any(not trial.failures for trial in trials)
 
 
 class Search:
@@ -161,7 +168,11 @@ class Search:
         return not worst
 
     def _pursue(self, failure: Failure, shrunk: bool) -> None:
-        rest = attribute(failure, self._causes)
+        causes = self._causes
+        # A target that misreads a plain call may read others, and then they can fail for reasons of their own.
+        if not all(cause.trigger for cause in causes) and _passes_once_plainer(failure):
+            causes = [cause for cause in causes if cause.trigger]
+        rest = attribute(failure, causes)
         if isinstance(rest, Failure):
             self.discover(rest, shrunk and rest is failure)
 

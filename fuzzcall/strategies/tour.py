@@ -43,8 +43,7 @@ def tour(rng: Random, format: Format, syntax: Syntax, shapes: Sequence[Shape]) -
     harmless = [marker for marker in syntax.markers if not syntax.holds_delimiter(marker)]
     likely = syntax.call_closers | syntax.reasoning_markers
 
-    def quoting(marker: str) -> Case:
-        case = reasoned if marker in syntax.reasoning_markers else plain
+    def quoting(marker: str, case: Case = plain) -> Case:
         return with_arguments(case, 0, {"a": f"a{marker}b"})
 
     cases = [
@@ -56,7 +55,7 @@ def tour(rng: Random, format: Format, syntax: Syntax, shapes: Sequence[Shape]) -
             for last in (False, True)
             for case in (plain, busy)
         ),
-        *(quoting(marker) for marker in harmless if marker in syntax.reasoning_markers),
+        *(quoting(m, case) for case in (plain, reasoned) for m in harmless if m in syntax.reasoning_markers),
     ]
     with suppress(DiscardError):
         cases += _cuts(format, reasoned)

@@ -80,18 +80,19 @@ def _sign(target: Target, record: JsonObject) -> Sign | None:
         label = _LABELS.get(record["id"])
         return Sign(frozenset(symptoms), tuple(label["trigger"]), reasons) if label else None
     shrunk = Shrinker(Failure(target, trial, trial.failures[0])).shrink()
-    trigger = tuple(name for name in trigger_of(shrunk) if name not in _INCIDENTAL)
+    needed = trigger_of(shrunk)
+    # Where the stop token arrives is only one more way to group tokens.
+    incidental = _INCIDENTAL | {"stop_with_last"} if "grouped_tokens" in needed else _INCIDENTAL
+    trigger = tuple(name for name in needed if name not in incidental)
     return Sign(frozenset(symptoms | {v.symptom for v in shrunk.trial.failures}), trigger, reasons)
 
 
-def known_causes(
-    targets: Targets, halves: Sequence[str] = HALVES, containing: str = ""
-) -> Iterator[KnownCause]:
+def known_causes(targets: Targets, halves: Sequence[str] = HALVES) -> Iterator[KnownCause]:
     """Each clear cause that has a template, on the target of its first record."""
     by_cause: dict[str, list[JsonObject]] = {}
     for record in KNOWN_BUGS:
         cause_id = record["cause_id"]
-        if record["tier"] == "clear" and half_of(cause_id) in halves and containing in cause_id:
+        if record["tier"] == "clear" and half_of(cause_id) in halves:
             by_cause.setdefault(cause_id, []).append(record)
     for cause_id, records in by_cause.items():
         aims = [aim_of(record, record["fails_on"][-1]) for record in records]

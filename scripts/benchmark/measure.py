@@ -19,7 +19,7 @@ from scripts.benchmark.sides import Heat, run_baseline, run_fuzzcall
 
 ENGINES = ("vllm", "sglang", "transformers", "llamacpp")
 FORMATS = ("qwen3-xml/qwen3.5", "gemma4/gemma4", "deepseek/v31")
-WITHOUT = "without "
+WITHOUT = "no-"
 
 
 def _started(targets: Targets, aim: Aim) -> Target:
@@ -60,8 +60,7 @@ def race_for_known(
 ) -> Iterator[JsonObject]:
     sought: dict[Aim, list[KnownCause]] = {}
     for cause in causes:
-        if cause.signs:
-            sought.setdefault(cause.aim, []).append(cause)
+        sought.setdefault(cause.aim, []).append(cause)
     heats = [Heat(_started(targets, aim), budget, each) for aim, each in sought.items()]
     return _race("known", side, seed, heats)
 

@@ -42,7 +42,7 @@ class Heat:
 
     @property
     def over(self) -> bool:
-        all_found = self.sought is not None and len(self.hits) == len(self.sought)
+        all_found = self.sought is not None and all(c.id in self.hits for c in self.sought if c.signs)
         return all_found or self.clock.seconds >= self.budget
 
     def hit(self, name: str) -> None:
