@@ -169,7 +169,7 @@ class Search:
 
     def _pursue(self, failure: Failure, shrunk: bool) -> None:
         causes = self._causes
-        # A target that misreads a plain call may read others, and then they can fail for reasons of their own.
+        # A target that misreads a plain call may read others well, and those can fail in other ways.
         if not all(cause.trigger for cause in causes) and _passes_once_plainer(failure):
             causes = [cause for cause in causes if cause.trigger]
         rest = attribute(failure, causes)

@@ -18,7 +18,7 @@ SIDES = ("fuzzcall", "baseline")
 def _rows(flags: Namespace) -> Iterator[JsonObject]:
     sides = flags.side or SIDES
     with Targets() as targets:
-        causes = list(known_causes(targets, flags.half or HALVES)) if flags.known else []
+        causes = known_causes(targets, flags.half or HALVES) if flags.known else []
         for seed, side in product(range(1, flags.seeds + 1), sides):
             if side == "baseline" and seed > (flags.baseline_seeds or flags.seeds):
                 continue

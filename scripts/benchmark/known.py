@@ -2,10 +2,11 @@
 
 import hashlib
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from fuzzcall.families import catalog
 from fuzzcall.families.syntax import syntax_of
 from fuzzcall.strategies.features import features_of
 from fuzzcall.strategies.rewrite import message_of
@@ -19,6 +20,7 @@ from fuzzcall.values.finding import Aim
 from tests.ground_truth import KNOWN_BUGS, aim_of, failing_case
 
 HALVES = ("tuning", "held-out")
+_CLEAR = [record for record in KNOWN_BUGS if record["tier"] == "clear"]
 _LABELS = tomllib.loads(Path(__file__).with_name("triggers.toml").read_text(encoding="utf-8"))
 _INCIDENTAL = {"thinking_switch", "markers_as_text"}
 
@@ -87,18 +89,18 @@ def _sign(target: Target, record: JsonObject) -> Sign | None:
     return Sign(frozenset(symptoms | {v.symptom for v in shrunk.trial.failures}), trigger, reasons)
 
 
-def known_causes(targets: Targets, halves: Sequence[str] = HALVES) -> Iterator[KnownCause]:
-    """Each clear cause that has a template, on the target of its first record."""
-    by_cause: dict[str, list[JsonObject]] = {}
-    for record in KNOWN_BUGS:
-        cause_id = record["cause_id"]
-        if record["tier"] == "clear" and half_of(cause_id) in halves:
-            by_cause.setdefault(cause_id, []).append(record)
-    for cause_id, records in by_cause.items():
-        aims = [aim_of(record, record["fails_on"][-1]) for record in records]
-        target = targets.open(aims[0])
-        if not target.format.profile.renders:
-            continue
-        signs = (_sign(target, record) for record, aim in zip(records, aims, strict=True) if aim == aims[0])
-        format = _LABELS.get(records[0]["id"], {}).get("format", aims[0].format)
-        yield KnownCause(cause_id, aims[0].but(format=format), tuple(filter(None, signs)))
+def known_cause(targets: Targets, cause_id: str) -> KnownCause | None:
+    """On the target of its first record. None when that format has no template."""
+    records = [record for record in _CLEAR if record["cause_id"] == cause_id]
+    aims = [aim_of(record, record["fails_on"][-1]) for record in records]
+    if not catalog.select([aims[0].format])[0].renders:
+        return None
+    target = targets.open(aims[0])
+    signs = (_sign(target, record) for record, aim in zip(records, aims, strict=True) if aim == aims[0])
+    format = _LABELS.get(records[0]["id"], {}).get("format", aims[0].format)
+    return KnownCause(cause_id, aims[0].but(format=format), tuple(filter(None, signs)))
+
+
+def known_causes(targets: Targets, halves: Sequence[str]) -> list[KnownCause]:
+    ids = dict.fromkeys(record["cause_id"] for record in _CLEAR if half_of(record["cause_id"]) in halves)
+    return [cause for cause_id in ids if (cause := known_cause(targets, cause_id))]
