@@ -1,0 +1,97 @@
+"""One finding for each cause, on the bugs of vLLM 0.36.0."""
+
+import pytest
+
+from fuzzcall.strategies.features import FEATURES
+from fuzzcall.strategies.generate import PLAIN
+from fuzzcall.strategies.rewrite import with_calls, with_message, with_request
+from fuzzcall.triage.failure import Failure
+from fuzzcall.triage.grouping import attribute
+from fuzzcall.triage.investigate import investigate
+from fuzzcall.triage.shared_code import shared_code
+from fuzzcall.triage.shrink import Shrinker
+from fuzzcall.triage.trial import run_trial
+from fuzzcall.values.case import Call, Case, Message, Request, Tool
+from fuzzcall.values.finding import Aim
+
+HERMES, CODER, GLM = "qwen3-hermes/qwen3-instruct-2507", "qwen3-xml/qwen3-coder", "glm/glm45"
+
+
+def calling(*arguments):
+    return with_calls(PLAIN, [Call(name="f", arguments=each) for each in arguments])
+
+
+def typed(schema, value):
+    parameters = {"type": "object", "properties": {"a": schema}, "$defs": {"N": {"type": "integer"}}}
+    return Case(
+        request=Request(tools=(Tool(name="f", parameters=parameters),)),
+        message=Message(calls=(Call(name="f", arguments={"a": value}),)),
+    )
+
+
+@pytest.fixture
+def failure(targets):
+    def of(format, case):
+        target = targets.open(Aim(engine="vllm@0.36.0", format=format))
+        trial = run_trial(target, case)
+        return Failure(target, trial, trial.failures[0])
+
+    return of
+
+
+@pytest.fixture
+def discover(failure):
+    return lambda format, case: investigate(Shrinker(failure(format, case)).shrink())
+
+
+def test_one_cause_has_one_id_whatever_case_hits_it(discover):
+    small = discover(HERMES, calling({"a": "</tool_call>"})).finding
+    large = with_message(calling({"n": 3}, {"é": ['a "b" </tool_call> c']}), content="Let me see.")
+    assert discover(HERMES, large).finding.id == small.id
+    assert small.trigger == ("call_marker_in_arguments",)
+
+
+def test_the_explanation_shows_the_nearest_case_that_passes(discover):
+    finding = discover(CODER, typed({"$ref": "#/$defs/N"}, 1)).finding
+    assert "$ref" in finding.explanation.passing_change
+    assert any(line.file.startswith("vllm/") and line.text for line in finding.explanation.lines)
+
+
+def test_a_fault_in_shared_code_is_one_finding(discover):
+    reference = {"$ref": "#/$defs/N"}
+    direct = discover(CODER, typed(reference, 1)).finding
+    in_a_union = discover(GLM, typed({"anyOf": [reference, {"type": "null"}]}, 1)).finding
+    assert direct.id == in_a_union.id
+    assert direct.parser != in_a_union.parser
+
+
+def test_the_same_mistake_in_two_parsers_is_two_findings(discover):
+    hermes = discover(HERMES, calling({"a": "</tool_call>"})).finding
+    assert discover(CODER, calling({"a": "</function>"})).finding.id != hermes.id
+
+
+def test_every_effect_of_a_stop_string_is_the_handlers(discover):
+    stops = ("\nObservation:", "\n\n\n\n\n\nEND OF EVERYTHING")
+    findings = [discover(GLM, with_request(PLAIN, stop=(stop,))).finding for stop in stops]
+    assert len({finding.id for finding in findings}) == 1
+    assert findings[0].parser == "handler"
+
+
+def test_a_known_cause_explains_a_failure_unless_another_hides_behind_it(failure, discover):
+    cause = discover(CODER, calling({"a": "</function>"})).cause
+    assert attribute(failure(CODER, calling({"a": 1, "b": "x </function> y"})), [cause]) is cause
+
+    both = typed({"$ref": "#/$defs/N"}, 1)
+    both = with_message(both, calls=(*both.message.calls, Call(name="f", arguments={"b": "</function>"})))
+    behind = attribute(failure(CODER, both), [cause])
+    assert isinstance(behind, Failure)
+    assert "</function>" not in repr(behind.case.message)
+
+
+@pytest.mark.parametrize("engine", ["vllm", "sglang"])
+def test_shared_code_names_real_parsers_and_features(targets, engine):
+    registry = targets.engine(engine).registry()
+    for code in shared_code()[engine]:
+        assert set(code.tool) <= set(registry.tool)
+        assert set(code.reasoning) <= set(registry.reasoning)
+        assert set(code.features) <= set(FEATURES)
