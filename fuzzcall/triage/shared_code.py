@@ -1,6 +1,7 @@
 """Parsers that run the same code, so that one fault in it is one finding."""
 
 import tomllib
+from fnmatch import fnmatchcase
 from functools import cache
 from typing import Literal
 
@@ -27,6 +28,7 @@ def shared_code() -> dict[str, list[SharedCode]]:
 def owner(engine: str, role: Role, parser: str, feature: str) -> str:
     """The name of the code in which a parser deals with a feature."""
     for code in shared_code().get(engine, ()):
-        if parser in getattr(code, role) and (not code.features or feature in code.features):
+        runs_it = any(fnmatchcase(parser, pattern) for pattern in getattr(code, role))
+        if runs_it and (not code.features or feature in code.features):
             return code.name
     return parser
