@@ -70,6 +70,8 @@ def local_lanes(count: int | None = None) -> Iterator[Sequence[Executor]]:
         _stop_engines(lanes)
         for process in set(multiprocessing.active_children()) - others:
             process.kill()
+        for lane in lanes:
+            lane._pool.shutdown()  # Left to the interpreter's exit, this races with the pool's own thread.
 
 
 @contextmanager
