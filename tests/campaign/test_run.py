@@ -75,6 +75,7 @@ def test_no_finding_gives_exit_code_0(cli):
         (["--time", "soon"], "--time soon"),
         (["--time", "1m", "--cases", "5"], "--time and --cases"),
         (["--tools", "broken.json"], "broken.json:2"),
+        (["--tools", "unbounded.json"], "Infinity"),
         (["--tools", "missing.json"], "missing.json"),
         (["--model", "./nowhere"], "nowhere"),
         (["--tool-parser", "hermes"], "--family"),
@@ -85,6 +86,7 @@ def test_no_finding_gives_exit_code_0(cli):
     ],
 )
 def test_bad_input_is_named(cli, tmp_path, arguments, named):
+    (tmp_path / "unbounded.json").write_text('[{"name": "f", "parameters": {"maximum": Infinity}}]')
     (tmp_path / "broken.json").write_text("[\n{]")
     with pytest.raises(FuzzcallError) as error:
         cli("run", *arguments)
