@@ -1,5 +1,6 @@
 """The user's own tools, from `--tools`."""
 
+import math
 import re
 import runpy
 import sys
@@ -12,6 +13,7 @@ from referencing.exceptions import Unresolvable
 
 from fuzzcall.store.files import parse_json, read_text, validated
 from fuzzcall.strategies.toolbox import Toolbox, fill
+from fuzzcall.values.arguments import descendants
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.case import Tool
 from fuzzcall.values.errors import FuzzcallError
@@ -90,6 +92,10 @@ def tool_of(function: dict[str, Any], where: str) -> Tool:
 
 def require_valid_schema(tool: Tool, where: str) -> None:
     schema = tool.parameters or {}
+    if any(isinstance(value, float) and not math.isfinite(value) for value in descendants(schema)):
+        raise FuzzcallError(
+            f"{where}: {tool.name} has NaN or Infinity in its schema, which JSON lacks. Fix it."
+        )
     try:
         validators.validator_for(schema, Draft202012Validator).check_schema(schema)
     except SchemaError as error:
