@@ -51,12 +51,13 @@ class LibFuzzer:
         """The members that libFuzzer has picked so far."""
 
     def pick(self) -> Case | None:
-        """The member of the corpus to mutate next. None while there is none."""
+        """The member of the corpus to mutate next. None for the blank one that libFuzzer starts with."""
         response = self._engine.tell_libfuzzer(**self._start)
         if response.body is None:
             raise UnsupportedError(f"Install atheris for {self._engine.name}'s own Python: {response.error}.")
-        if not (data := response.body["parent"]).strip():
+        if response.body["pick"] == 0:
             self.corpus.clear()
+        if not (data := response.body["parent"]).strip():
             return None
         if data not in self.corpus:
             self.corpus[data] = Case.model_validate_json(data)

@@ -7,6 +7,7 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Collection, Iterator
+from itertools import count
 from types import FunctionType
 from typing import Any
 
@@ -64,9 +65,11 @@ def fuzz(start: Json, reply: Callable[[Json], None], serve: Callable[[], Json]) 
     finally:
         sys.path.pop()
 
+    picks = count()
+
     def mutate(parent: bytes, most: int, seed: int) -> bytes:
         while True:
-            reply({"body": {"parent": parent}})
+            reply({"body": {"parent": parent, "pick": next(picks)}})
             if mutant := wait().get("mutant"):
                 return bytes(mutant)
 
