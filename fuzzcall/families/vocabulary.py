@@ -1,6 +1,5 @@
 """Text to tokens and back."""
 
-import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -67,8 +66,7 @@ class JsonVocabulary(Vocabulary):
     """A `tokenizer.json`."""
 
     def __init__(self, file: Path) -> None:
-        self._definition = file.read_text(encoding="utf-8-sig")
-        self._tokenizer = _load(self._definition)
+        self._tokenizer = _load(file.read_text(encoding="utf-8-sig"))
         tokens = sorted(self._tokenizer.get_added_tokens_decoder().items())
         self.added = {token.content: token_id for token_id, token in tokens}
         self.special = frozenset(token.content for _, token in tokens if token.special)
@@ -86,7 +84,12 @@ class JsonVocabulary(Vocabulary):
 
     @cached_property
     def _without_added(self) -> "Tokenizer":
-        return _load(json.dumps(json.loads(self._definition) | {"added_tokens": []}))
+        from tokenizers import Tokenizer
+
+        # It shares the model, which takes seconds to load when the vocabulary is large.
+        plain = Tokenizer(self._tokenizer.model)
+        plain.normalizer, plain.pre_tokenizer = self._tokenizer.normalizer, self._tokenizer.pre_tokenizer
+        return plain
 
 
 def _overlaps(marker: re.Match[str], ranges: Sequence[tuple[int, int]]) -> bool:
