@@ -36,12 +36,12 @@ def _shapes(rows: Rows) -> Iterator[str]:
         for own in grouped(where(rows, side=side), "seed").values():
             times = sorted(seconds for row in own for seconds in row["hits"].values())
             steps = "".join(f"H{x(seconds):.1f}V{y(count):.1f}" for count, seconds in enumerate(times, 1))
-            yield f'<path d="M{_LEFT} {_BOTTOM}{steps}H{_RIGHT}" fill="none" stroke="{colour}" stroke-width="2"/>'
+            yield f'<path d="M{_LEFT} {_BOTTOM}{steps}H{_RIGHT}" fill="none" stroke="{colour}"/>'
 
 
 def plot(rows: Rows) -> str:
     lines = [
-        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 640 350" font-family="sans-serif" font-size="13">',
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 640 350" style="font: 13px sans-serif">',
         '<rect width="640" height="350" fill="white"/>',
         *_shapes(where(rows, measure="known")),
         "</svg>\n",
