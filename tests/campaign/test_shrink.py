@@ -64,14 +64,19 @@ def test_a_fixture_record_is_chosen_by_its_id(cli, crasher):
 
 
 @pytest.mark.parametrize("pasted", ["{}", "\n{}<|im_end|>\n\n", "\ufeff{}\r\n"])
-def test_pasted_output_keeps_the_failure_that_needs_no_answer(cli, pasted):
+def test_pasted_output_that_is_well_formed_stays_so(cli, pasted):
     text = pasted.replace("{}", "Let me note that.\n" + output(VALUE))
     Path("output.txt").write_text(text, encoding="utf-8", newline="")
     (finding,) = cli(*PASTED, "--json").json["findings"]
-    assert finding["symptom"] == "raised"
-    assert len(finding["output"]) < len(MINIMUM)
+    assert finding["output"] == MINIMUM
     assert Path("output.txt").read_bytes() == text.encode()
     assert cli("replay", finding["crasher"], "--json").json["results"][0]["status"] == "fail"
+
+
+def test_other_pasted_output_keeps_a_failure_that_needs_no_answer(cli):
+    Path("output.txt").write_text("Let me note that.\n" + output('a "quoted" word'))
+    (finding,) = cli(*PASTED, "--json").json["findings"]
+    assert (finding["symptom"], finding["output"]) == ("raised", "<tool_call>")
 
 
 def test_input_that_does_not_fail_is_said_to(cli):
