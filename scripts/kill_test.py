@@ -97,9 +97,7 @@ def main() -> None:
         assert not report["errors"], report["errors"]
         after, total = inventory(out)
         assert after >= findings and total == cases + report["cases"]
-    print(
-        f"{kills} kills lost nothing and left no process. The next run resumed, with {len(after)} findings saved."
-    )
+    print(f"{kills} kills lost nothing and left no process. The next run resumed: {len(after)} findings.")
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ def prose(rng: Random, length: int) -> str:
 
 
 def burials(target: Target, case: Case) -> Iterator[Case]:
-    """The case among other calls: in their middle, first, last. Then, for where those hide it, in one long part."""
+    """The case in the middle of other calls, first and last. Then with one long part, and no other call."""
     rng, message, delivery = Random(0), case.message, case.delivery
     count = CALLS - len(message.calls)
     filler = [
@@ -89,6 +89,11 @@ def burials(target: Target, case: Case) -> Iterator[Case]:
             yield each
 
 
+def length_of(failure: Failure) -> int:
+    """Of the output that arrives."""
+    return len(failure.trial.sample(failure.target, failure.verdict).output)
+
+
 def bug_of(failure: Failure) -> str:
     return identify(failure, trigger_of(failure)).id
 
@@ -104,7 +109,7 @@ def with_fuzzcall(original: Failure) -> tuple[Failure, Failure, Outcome] | None:
             return (
                 buried,
                 best,
-                Outcome(len(best.trial.output.text), target.parses - parses, time.monotonic() - start),
+                Outcome(length_of(best), target.parses - parses, time.monotonic() - start),
             )
     return None
 
@@ -184,9 +189,8 @@ def main() -> None:
             target = targets.open(aim_of(record, record["fails_on"][-1]))
             trial = run_trial(target, recognise(target.format, failing_case(record, target.format)))
             if trial.case.raw or not trial.failures:
-                print(
-                    f"{record['id']}: left out: {'no message renders to it' if trial.failures else 'it passes'}"
-                )
+                reason = "no message renders to it" if trial.failures else "it passes"
+                print(f"{record['id']}: left out: {reason}")
                 continue
             original = Failure(target, trial, trial.failures[0])
             if (shrunk := with_fuzzcall(original)) is None:
@@ -201,8 +205,9 @@ def main() -> None:
             same, short, ten = same + is_same, short + is_short, ten + (calls == CALLS)
             outcomes.append(outcome)
             print(
-                f"{record['id']}: {calls} calls, {len(buried.trial.output.text)} to {outcome.length} characters "
-                f"(original {len(record['raw_output'])}), {outcome.parses} engine calls, {outcome.seconds:.1f} s"
+                f"{record['id']}: {calls} calls, {length_of(buried)} to {outcome.length} "
+                f"characters (original {len(record['raw_output'])}), "
+                f"{outcome.parses} engine calls, {outcome.seconds:.1f} s"
                 + ", ANOTHER BUG" * (not is_same)
                 + ", LONGER" * (not is_short),
                 flush=True,
@@ -215,9 +220,7 @@ def main() -> None:
     print(f"Same bug: {same}. No longer than the original: {short}.")
     print(f"fuzzcall: {medians(outcomes)}; slowest {max(each.seconds for each in outcomes):.1f} s")
     if pairs:
-        print(
-            f"On every {SAMPLE_EVERY}th of the {comparable} with string arguments and no cut or splits ({len(pairs)}):"
-        )
+        print(f"On {len(pairs)}, every {SAMPLE_EVERY}th of the {comparable} that both can shrink:")
         for name, side in zip(
             ("fuzzcall", f"Hypothesis {hypothesis.__version__}"), zip(*pairs, strict=True), strict=True
         ):
