@@ -124,8 +124,8 @@ def first_failure(target: Target, suspect: Suspect) -> Failure | None:
         for trial in _trials(target, recognise(target.format, suspect.case)):
             if reply := trial.unjudged:
                 raise HarnessError(f"The request was {reply.outcome}: {reply.error}. Check its tools.")
-            if trial.failures:
-                trial = with_answer(target, trial)
+            # With no expected answer, rejecting a sound call looks like rejecting garbage.
+            if trial.verdicts and (trial := with_answer(target, trial)).failures:
                 return Failure(target, trial, trial.failures[0])
             raised = [verdict for verdict in trial.verdicts if verdict.symptom == "raised"]
             crash = crash or (Failure(target, trial, raised[0]) if raised else None)
