@@ -4,20 +4,26 @@ import ast
 import json
 import keyword
 import re
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fuzzcall.checks.compare import calls_symptom, text_symptom
 from fuzzcall.checks.evidence import Evidence
 from fuzzcall.families.layout import Gap, Layout, Span
 from fuzzcall.families.syntax import Syntax
-from fuzzcall.values.arguments import descendants, keys_in, same_json, schema_errors
+from fuzzcall.values.arguments import descendants, json_type, keys_in, rebuild, same_json, schema_errors
 from fuzzcall.values.case import Call, Message
 from fuzzcall.values.errors import DiscardError, UnsupportedError
-from fuzzcall.values.reply import Reply
+from fuzzcall.values.reply import Reply, ReplyCall
 from fuzzcall.values.verdict import Area, Class
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
 
 _NOT_IN_A_BARE_WORD = re.compile(r"""[{}\[\]()<>,:="'\\\x00-\x1f]|^\s|\s$|^$""")
 _NEEDS_AN_ESCAPE = re.compile(r"[\\\x00-\x1f]")
+_OF_KEYS = ("required", "additionalProperties")
+_ENTITY = re.compile(r"&#?\w+;")
 
 
 class Excuse(NamedTuple):
@@ -46,6 +52,16 @@ def _lacks_escape(span: Span, following: Gap, layout: Layout, syntax: Syntax) ->
     return spaced_name or bool(_NOT_IN_A_BARE_WORD.search(written) or syntax.markers_in(written))
 
 
+def _holds_unescaped_entity(evidence: Evidence, message: Message) -> bool:
+    """A template that guards strings with CDATA writes XML, in which a bare `&amp;` means `&`."""
+    values = (value for call in message.calls for value in call.arguments.values())
+    nested = (text for value in values for text in (*keys_in(value), *descendants(value)))
+    if not any(isinstance(text, str) and _ENTITY.search(text) for text in nested):
+        return False
+    shape = next(shape for shape in evidence.output.syntax.shapes if shape.calls)
+    return "<![CDATA[" in evidence.output.format.render(*shape.example({"a": "<&"}))[0]
+
+
 def case_excuse(evidence: Evidence) -> Excuse | None:
     """A reason, known before any reply is read, why engines may get this case wrong."""
     output, request = evidence.output, evidence.case.request
@@ -65,6 +81,8 @@ def case_excuse(evidence: Evidence) -> Excuse | None:
             and _lacks_escape(gap.before, gap, layout, syntax)
         ):
             return _NO_ESCAPE
+    if layout and _holds_unescaped_entity(evidence, message):
+        return _NO_ESCAPE
     quoted = {marker for text in prose for marker in syntax.markers_in(text)}
     if quoted & syntax.reasoning_markers:
         return _NO_ESCAPE
@@ -89,10 +107,28 @@ def _is_literal_of(text: str, value: Any) -> bool:
     return False
 
 
-def _respects_types(evidence: Evidence, call: Call) -> bool:
-    """Parsers are not expected to validate, so a missing or undeclared key does not count."""
+def _leaves_type_open(error: "ValidationError", strings: Sequence[str]) -> bool:
+    """Parsers look up types, and are not expected to validate."""
+    if error.validator in ("enum", "const"):
+        allowed: Any = error.validator_value if error.validator == "enum" else [error.validator_value]
+        return json_type(error.instance) in map(json_type, allowed)
+    if error.validator in ("anyOf", "oneOf") and any(
+        _is_literal_of(text, error.instance) for text in strings
+    ):
+        # A string was read as a literal. Some branch is of that type, and only the items do not fit it.
+        wrong_type = {
+            branch.relative_schema_path[0]
+            for branch in error.context
+            if not (branch.relative_path or branch.validator in _OF_KEYS)
+        }
+        return any(branch.relative_schema_path[0] not in wrong_type for branch in error.context)
+    return not error.path and error.validator in _OF_KEYS
+
+
+def _respects_types(evidence: Evidence, call: Call, meant: Message) -> bool:
+    strings = [value for each in meant.calls for value in each.arguments.values() if isinstance(value, str)]
     errors = schema_errors(evidence.schema_of(call.name), call.arguments)
-    return all(not error.path and error.validator in ("required", "additionalProperties") for error in errors)
+    return all(_leaves_type_open(error, strings) for error in errors)
 
 
 def _with_literals_restored(meant: Call, read: Call) -> Call:
@@ -144,6 +180,21 @@ def deviation_excuse(evidence: Evidence, reply: Reply, symptom: str) -> Excuse |
     return None
 
 
+def _skips_foreign_tokens(evidence: Evidence, meant: Sequence[Call], read: Sequence[ReplyCall]) -> bool:
+    """Whether all that is missing is control tokens that are no part of the format's output."""
+    foreign = evidence.output.syntax.unrendered
+    if not foreign or evidence.case.delivery.markers_as_text or not calls_symptom(meant, read):
+        return False
+    tokens = re.compile("|".join(map(re.escape, foreign)))
+
+    def skipped(value: Any) -> Any:
+        return tokens.sub("", value) if isinstance(value, str) else value
+
+    return not calls_symptom(
+        [call.but(arguments=rebuild(call.arguments, skipped, skipped)) for call in meant], read
+    )
+
+
 def reply_excuse(evidence: Evidence, reply: Reply, area: Area) -> Excuse | None:
     """Whether what the reply says in this area is another honest reading of the same bytes."""
     syntax, message, expected = evidence.output.syntax, evidence.output.message, evidence.expected
@@ -152,8 +203,10 @@ def reply_excuse(evidence: Evidence, reply: Reply, area: Area) -> Excuse | None:
     judged = reply.calls[: len(expected.calls)] if evidence.cut else reply.calls
     if len(judged) < len(expected.calls) or any(call.arguments is None for call in judged):
         return None
+    if area == "call" and _skips_foreign_tokens(evidence, expected.calls, judged):
+        return Excuse("policy", "a control token in a value is skipped when the output is decoded")
     calls = [Call(name=call.name, arguments=call.arguments or {}) for call in judged]
-    if not all(_respects_types(evidence, call) for call in calls):
+    if not all(_respects_types(evidence, call, expected) for call in calls):
         return None
     if syntax.untyped_values and len(calls) == len(expected.calls):
         calls = list(map(_with_literals_restored, expected.calls, calls))

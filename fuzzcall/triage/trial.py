@@ -9,6 +9,7 @@ from fuzzcall.checks.evidence import Evidence
 from fuzzcall.checks.judge import classify, judge, ranked
 from fuzzcall.families import conversation
 from fuzzcall.families.output import Output, produce
+from fuzzcall.triage.intended import as_intended
 from fuzzcall.triage.ladder import grows_too_fast
 from fuzzcall.triage.target import Target
 from fuzzcall.values.case import Call, Case, Message
@@ -125,4 +126,4 @@ def run_trial(
             verdicts += _next_turn(target, evidence, mode, reply)
         if grows_too_fast(target, case, output, mode):
             verdicts.append(Verdict(check="linear_time", symptom="superlinear", mode=mode))
-    return replace(trial, verdicts=ranked(verdicts))
+    return replace(trial, verdicts=ranked([as_intended(target.setup, evidence, v) for v in verdicts]))

@@ -1,0 +1,38 @@
+"""Behaviour that an engine's source documents as deliberate, though it would be a bug in any other parser."""
+
+import tomllib
+from functools import cache
+
+from fuzzcall.checks.evidence import Evidence
+from fuzzcall.strategies.feature import Subject
+from fuzzcall.strategies.features import FEATURES
+from fuzzcall.values.base import Value
+from fuzzcall.values.finding import Setup
+from fuzzcall.values.paths import DATA
+from fuzzcall.values.verdict import Mode, Verdict
+
+
+class Intended(Value):
+    parser: str
+    feature: str
+    symptom: str
+    mode: Mode
+    reason: str
+
+
+@cache
+def _intended() -> dict[str, list[Intended]]:
+    engines = tomllib.loads((DATA / "intended.toml").read_text(encoding="utf-8"))
+    return {engine: [Intended(**entry) for entry in entries] for engine, entries in engines.items()}
+
+
+def as_intended(setup: Setup, evidence: Evidence, verdict: Verdict) -> Verdict:
+    """The verdict, classed as `policy` if the engine means to do this."""
+    for intended in _intended().get(setup.engine, ()):
+        if (
+            intended.parser in (setup.tool_parser, setup.reasoning_parser)
+            and (intended.symptom, intended.mode) == (verdict.symptom, verdict.mode)
+            and FEATURES[intended.feature].present(Subject(evidence.case, evidence.output.syntax))
+        ):
+            return verdict.but(class_="policy", excuse=intended.reason)
+    return verdict

@@ -1,0 +1,67 @@
+"""Kinds of false finding that reading the engines' source brought up, each beside a true one like it."""
+
+import pytest
+
+from fuzzcall.triage.trial import run_trial
+from fuzzcall.values.case import Call, Case, Delivery, Message, Request, Tool
+from fuzzcall.values.finding import Aim
+
+SGLANG, LLAMACPP = "sglang@1.0.1", "llamacpp@0.3.38"
+STRING = {"type": "string"}
+
+
+def passing(value, schema, thinking=None):
+    return Case(
+        request=Request(
+            thinking=thinking,
+            tools=(Tool(name="f", parameters={"type": "object", "properties": {"a": schema}}),),
+        ),
+        message=Message(calls=(Call(name="f", arguments={"a": value}),)),
+    )
+
+
+@pytest.fixture
+def classes(targets):
+    def of(engine, format, case):
+        trial = run_trial(targets.open(Aim(engine=engine, format=format)), case)
+        assert trial.unjudged is None
+        return {verdict.class_ for verdict in trial.verdicts if verdict.symptom != "edge_whitespace"}
+
+    return of
+
+
+def test_a_parser_need_not_validate_the_items_of_a_literal(classes):
+    def of(value):
+        schema = {"anyOf": [STRING, {"type": "array", "items": STRING}]}
+        return classes(SGLANG, "laguna/xs-2.1", passing(value, schema))
+
+    assert of("[1]") == {"format"}
+    assert of("true") == {"bug"}
+
+
+def test_an_enum_declares_only_the_types_of_its_members(classes):
+    assert classes(SGLANG, "minimax/m3", passing({"k": 3}, {"enum": [{"k": 3}]})) == {"format"}
+    assert classes(SGLANG, "spark/2.5", passing(3, {"enum": [3, "y"]}, thinking=False)) == {"format"}
+    assert classes(SGLANG, "spark/2.5", passing(3, {"enum": [3]}, thinking=False)) == {"bug"}
+
+
+def test_an_entity_that_an_xml_template_leaves_bare_may_be_decoded(classes):
+    assert classes(SGLANG, "minicpm5/1b", passing(["&amp;"], {"type": "array"})) == {"format"}
+    assert classes(SGLANG, "minicpm5/1b", passing("&amp;", STRING)) == set()
+    # This format has no CDATA, so an entity excuses nothing in it.
+    assert classes(SGLANG, "spark/2.5", passing(["&amp;"], {"type": ["array", "null"]}, thinking=False)) == {
+        "bug"
+    }
+
+
+def test_a_foreign_control_token_may_be_skipped_but_its_text_may_not(classes):
+    case = passing("<|python_tag|>", STRING)
+    as_text = case.but(delivery=Delivery(markers_as_text=True))
+    assert classes(LLAMACPP, "llama/llama3-json", case) == {"policy"}
+    assert classes(SGLANG, "llama/llama3-json", as_text) == {"bug"}
+
+
+def test_what_an_engine_documents_as_deliberate_is_policy(classes):
+    case = passing("x", STRING)
+    case = case.but(message=case.message.but(reasoning="Let me think."), delivery=Delivery(cut=1))
+    assert classes(SGLANG, "ling/3.0", case) == {"policy"}
