@@ -35,10 +35,9 @@ class Subject:
     @cached_property
     def unmarked(self) -> dict[str, list[str]]:
         """Payloads with markers and their beginnings blanked: their characters are no features."""
-        blank = marker_pieces(self.syntax.markers)
         return {
-            "values": [blank.sub("x", text) for text in self.strings],
-            "prose": [blank.sub("x", text) for text in self.prose],
+            where: [marker_pieces(self.syntax.markers, where).sub("x", text) for text in texts]
+            for where, texts in (("values", self.strings), ("prose", self.prose))
         }
 
 
@@ -56,11 +55,13 @@ class Feature:
 
 
 @cache
-def marker_pieces(markers: tuple[str, ...]) -> re.Pattern[str]:
+def marker_pieces(markers: tuple[str, ...], where: str) -> re.Pattern[str]:
     """Matches markers and their beginnings, longest first."""
     pieces = {marker[:end] for marker in markers for end in range(1, len(marker) + 1)}
+    # In a value, a square bracket is far more often a list's than a marker's.
+    alone = "<[]" if where == "prose" else "<"
     telling = sorted(
-        (piece for piece in pieces if len(piece) > 1 or piece == "<"), key=lambda p: (-len(p), p)
+        (piece for piece in pieces if len(piece) > 1 or piece in alone), key=lambda p: (-len(p), p)
     )
     return re.compile("|".join(map(re.escape, telling)) or "(?!)")
 
@@ -84,7 +85,7 @@ def text_feature(name: str, phrase: str, where: Literal["values", "prose"], patt
     found = re.compile(pattern)
 
     def removals(subject: Subject) -> Iterator[Case]:
-        either = re.compile(f"({marker_pieces(subject.syntax.markers).pattern})|{pattern}")
+        either = re.compile(f"({marker_pieces(subject.syntax.markers, where).pattern})|{pattern}")
         yield _change_text(
             subject, where, lambda text: text and either.sub(lambda match: match[1] or "x", text)
         )
@@ -102,7 +103,7 @@ def marker_feature(
     weight: int = 2,
 ) -> Feature:
     def pieces(subject: Subject, text: str) -> Iterator[str]:
-        found = marker_pieces(subject.syntax.markers).findall(text)
+        found = marker_pieces(subject.syntax.markers, where).findall(text)
         return (piece for piece in found if chosen(subject.syntax, piece))
 
     def present(subject: Subject) -> str | None:
@@ -114,7 +115,7 @@ def marker_feature(
             return "x" if chosen(subject.syntax, match[0]) else match[0]
 
         case = _change_text(
-            subject, where, lambda text: marker_pieces(subject.syntax.markers).sub(blank, text)
+            subject, where, lambda text: marker_pieces(subject.syntax.markers, where).sub(blank, text)
         )
         yield case if where == "prose" else replace_keys(subject, case, lambda key: any(pieces(subject, key)))
 

@@ -14,6 +14,7 @@ HANDLER = "handler"
 _OF_REASONING = {"broken_reasoning_marker", "reasoning_marker_in_arguments"}
 _VAGUE = ("punctuation", "container", "number", "other_tools")
 """Most often these only carry another feature."""
+_UNMATCHED_ARGUMENT = ("broken_argument_opener", "broken_argument_closer")
 
 
 class Identity(NamedTuple):
@@ -25,6 +26,9 @@ class Identity(NamedTuple):
 def _telling(trigger: tuple[str, ...]) -> str:
     """The one feature that says most about the cause. The others vary with the case that hit it first."""
     tiers = get_args(Tier)
+    if {"partial_marker_in_text", "content_beside_call"} <= set(trigger):
+        # Text that was held back arrives together with the call's opener, as in a delta of several tokens.
+        return "grouped_tokens"
     return min(trigger, key=lambda name: (tiers.index(FEATURES[name].tier), name in _VAGUE), default="")
 
 
@@ -34,12 +38,16 @@ def _parser(failure: Failure, trigger: tuple[str, ...]) -> tuple[Role, str]:
     if verdict.area == "finish" or _telling(trigger) == "stop_string":
         return "tool", HANDLER
     syntax, case = failure.trial.output.syntax, failure.case
-    leaked = set(syntax.markers_in(failure.trial.replies[verdict.mode].content))
+    reply = failure.trial.replies[verdict.mode]
+    leaked = set(syntax.markers_in(f"{reply.reasoning} {reply.content}"))
+    swallowed = verdict.symptom == "lost_call" and syntax.call_openers & set(
+        syntax.markers_in(reply.reasoning)
+    )
     in_reasoning = verdict.area == "text" and (
         "reasoning" in trigger or verdict.symptom == "moved_text" or leaked & syntax.reasoning_markers
     )
     edited = {edit.marker for edit in case.edits} & syntax.reasoning_markers
-    if setup.reasoning_parser and (in_reasoning or edited or _OF_REASONING & set(trigger)):
+    if setup.reasoning_parser and (in_reasoning or swallowed or edited or _OF_REASONING & set(trigger)):
         return "reasoning", setup.reasoning_parser
     return "tool", setup.tool_parser or setup.reasoning_parser or setup.family
 
@@ -58,18 +66,26 @@ def identify(failure: Failure, trigger: tuple[str, ...], distinction: str = "") 
     """`distinction` keeps apart failures that features cannot describe."""
     verdict, feature, (role, parser) = failure.verdict, _telling(trigger), _parser(failure, trigger)
     tier = FEATURES[feature].tier if feature else None
+    engine = failure.target.setup.engine
+    code = owner(engine, role, parser, "" if verdict.excuse or verdict.area == "finish" else feature)
     if verdict.excuse:
         feature, effect = "", verdict.excuse
     elif verdict.area == "finish":
         feature, effect = feature if tier == "delivery" else "", "finish"
     elif verdict.area == "time":
         effect = "slow" if verdict.symptom == "superlinear" else "fatal"
+    elif code.one_fault:
+        feature, effect = code.features[0], ""
+    elif verdict.area == "history":
+        # The site is that of whichever template or validator turns the reply down.
+        effect = "history"
     else:
         # A sharp feature derails a parser in many ways, and all of them are one cause.
         effect = "" if tier == "sharp" and not failure.case.raw else f"{verdict.area} {verdict.site}"
-    engine = failure.target.setup.engine
-    code = owner(engine, role, parser, feature)
-    digest = hashlib.sha256(repr((engine, code, verdict.class_, feature, effect, distinction)).encode())
-    words = f"{engine[:20]}-{code[:24]}-{feature or verdict.area}"
+    if feature in _UNMATCHED_ARGUMENT and len(failure.trial.output.syntax.argument_openers) > 1:
+        # A key and a value with tags of their own are read by one pattern, which any missing tag defeats.
+        feature = "broken_argument"
+    digest = hashlib.sha256(repr((engine, code.name, verdict.class_, feature, effect, distinction)).encode())
+    words = f"{engine[:20]}-{code.name[:24]}-{feature or verdict.area}"
     slug = re.sub(r"[^a-z0-9]+", "-", words.lower()).strip("-")
     return Identity(f"{slug}-{digest.hexdigest()[:6]}", parser, _title(failure, trigger))

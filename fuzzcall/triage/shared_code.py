@@ -17,6 +17,8 @@ class SharedCode(Value):
     reasoning: tuple[str, ...] = ()
     features: tuple[str, ...] = ()
     """The features that this code alone deals with. Empty for all."""
+    one_fault: bool = False
+    """Whether all of these features go wrong at the same lines, whatever the harm."""
 
 
 @cache
@@ -25,10 +27,10 @@ def shared_code() -> dict[str, list[SharedCode]]:
     return {engine: [SharedCode(**entry) for entry in entries] for engine, entries in engines.items()}
 
 
-def owner(engine: str, role: Role, parser: str, feature: str) -> str:
-    """The name of the code in which a parser deals with a feature."""
+def owner(engine: str, role: Role, parser: str, feature: str) -> SharedCode:
+    """The code in which a parser deals with a feature."""
     for code in shared_code().get(engine, ()):
         runs_it = any(fnmatchcase(parser, pattern) for pattern in getattr(code, role))
         if runs_it and (not code.features or feature in code.features):
-            return code.name
-    return parser
+            return code
+    return SharedCode(name=parser)

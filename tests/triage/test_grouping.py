@@ -1,4 +1,4 @@
-"""One finding for each cause, on the bugs of vLLM 0.36.0."""
+"""One finding for each cause, on the bugs of vLLM 0.36.0 and SGLang 1.0.1."""
 
 import pytest
 
@@ -6,12 +6,13 @@ from fuzzcall.strategies.features import FEATURES
 from fuzzcall.strategies.generate import PLAIN
 from fuzzcall.strategies.rewrite import with_calls, with_message, with_request
 from fuzzcall.triage.failure import Failure
-from fuzzcall.triage.grouping import attribute
+from fuzzcall.triage.grouping import attribute, trigger_of
+from fuzzcall.triage.identity import identify
 from fuzzcall.triage.investigate import investigate
 from fuzzcall.triage.shared_code import shared_code
 from fuzzcall.triage.shrink import Shrinker
 from fuzzcall.triage.trial import run_trial
-from fuzzcall.values.case import Call, Case, Message, Request, Tool
+from fuzzcall.values.case import Call, Case, Delivery, Edit, Message, Request, Tool
 from fuzzcall.values.finding import Aim
 
 HERMES, CODER, GLM = "qwen3-hermes/qwen3-instruct-2507", "qwen3-xml/qwen3-coder", "glm/glm45"
@@ -31,8 +32,8 @@ def typed(schema, value):
 
 @pytest.fixture
 def failure(targets):
-    def of(format, case):
-        target = targets.open(Aim(engine="vllm@0.36.0", format=format))
+    def of(format, case, engine="vllm@0.36.0"):
+        target = targets.open(Aim(engine=engine, format=format))
         trial = run_trial(target, case)
         return Failure(target, trial, trial.failures[0])
 
@@ -41,7 +42,7 @@ def failure(targets):
 
 @pytest.fixture
 def discover(failure):
-    return lambda format, case: investigate(Shrinker(failure(format, case)).shrink())
+    return lambda *where: investigate(Shrinker(failure(*where)).shrink())
 
 
 def test_one_cause_has_one_id_whatever_case_hits_it(discover):
@@ -86,6 +87,46 @@ def test_a_known_cause_explains_a_failure_unless_another_hides_behind_it(failure
     behind = attribute(failure(CODER, both), [cause])
     assert isinstance(behind, Failure)
     assert "</function>" not in repr(behind.case.message)
+
+
+@pytest.fixture
+def in_sglang(failure):
+    def identity(format, case):
+        shrunk = Shrinker(failure(format, case, "sglang@1.0.1")).shrink()
+        return identify(shrunk, trigger_of(shrunk))
+
+    return identity
+
+
+def dropping(marker):
+    return PLAIN.but(edits=(Edit(kind="drop", call=0, marker=marker),))
+
+
+def answer(text):
+    return with_message(PLAIN, content=text, calls=())
+
+
+FOLLOWED_UP = with_request(PLAIN, follow_up=True)
+AT_ONCE = with_message(PLAIN, content="x").but(delivery=Delivery(splits=()))
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (("mistral/v3", FOLLOWED_UP), ("mistral/v11", FOLLOWED_UP)),
+        (("mistral/v11", answer("See [")), ("mistral/v11", answer("See [TOOL"))),
+        (("ling/3.0", dropping("</arg_key>")), ("ling/3.0", dropping("<arg_value>"))),
+        (("deepseek/v31", AT_ONCE), ("deepseek/v31", with_message(PLAIN, content="<"))),
+        (("hunyuan/hy3", typed({"$ref": "#/$defs/N"}, 1)), ("hunyuan/hy3", typed({"enum": [1]}, 1))),
+    ],
+    ids=["refused-history", "held-bracket", "argument-pair", "text-before-opener", "one-fault"],
+)
+def test_two_faces_of_one_cause_have_one_id(in_sglang, one, other):
+    assert in_sglang(*one).id == in_sglang(*other).id
+
+
+def test_markup_that_leaks_into_reasoning_is_the_reasoning_parsers_fault(in_sglang):
+    assert in_sglang(GLM, PLAIN).parser == "glm45"
 
 
 @pytest.mark.parametrize("engine", ["vllm", "sglang"])
