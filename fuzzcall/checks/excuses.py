@@ -81,6 +81,8 @@ def case_excuse(evidence: Evidence) -> Excuse | None:
             and _lacks_escape(gap.before, gap, layout, syntax)
         ):
             return _NO_ESCAPE
+    if output.text.endswith("\ufffd"):
+        return Excuse("policy", "a final U+FFFD is taken for half a character")
     if layout and _holds_unescaped_entity(evidence, message):
         return _NO_ESCAPE
     quoted = {marker for text in prose for marker in syntax.markers_in(text)}
@@ -182,7 +184,9 @@ def deviation_excuse(evidence: Evidence, reply: Reply, symptom: str) -> Excuse |
 
 def _skips_foreign_tokens(evidence: Evidence, meant: Sequence[Call], read: Sequence[ReplyCall]) -> bool:
     """Whether all that is missing is control tokens that are no part of the format's output."""
-    foreign = evidence.output.syntax.unrendered
+    syntax = evidence.output.syntax
+    # Where the template writes no opener, the token that it leaves out is the format's own.
+    foreign = syntax.unrendered if syntax.call_openers else ()
     if not foreign or evidence.case.delivery.markers_as_text or not calls_symptom(meant, read):
         return False
     tokens = re.compile("|".join(map(re.escape, foreign)))

@@ -89,6 +89,9 @@ class Failure:
 
     def shown_by(self, trial: Trial) -> "Failure | None":
         same = [verdict for verdict in trial.verdicts if alike(verdict, self.verdict)]
+        if not same and self.verdict.class_ == "robustness" and trial.output.well_formed:
+            # The same harm without the deviation: the deviation was never the cause.
+            same = [verdict for verdict in trial.failures if verdict.symptom == self.verdict.symptom]
         if trial.case.message is None:
             # With no expected answer, any garbage fails somehow.
             same = [verdict for verdict in same if verdict.symptom == self.verdict.symptom]

@@ -23,19 +23,20 @@ class Identity(NamedTuple):
     title: str
 
 
-def _telling(trigger: tuple[str, ...]) -> str:
+def _telling(failure: Failure, trigger: tuple[str, ...]) -> str:
     """The one feature that says most about the cause. The others vary with the case that hit it first."""
     tiers = get_args(Tier)
-    if {"partial_marker_in_text", "content_beside_call"} <= set(trigger):
-        # Text that was held back arrives together with the call's opener, as in a delta of several tokens.
-        return "grouped_tokens"
-    return min(trigger, key=lambda name: (tiers.index(FEATURES[name].tier), name in _VAGUE), default="")
+    name = min(trigger, key=lambda name: (tiers.index(FEATURES[name].tier), name in _VAGUE), default="")
+    # Text that is held back arrives with the next marker, as it does in a delta of several tokens.
+    held_prefix = name == "partial_marker_in_text" and "content_beside_call" in trigger
+    held_character = name.startswith("non_ascii") and "\ufffd" in failure.trial.output.text
+    return "grouped_tokens" if failure.verdict.mode == "stream" and (held_prefix or held_character) else name
 
 
 def _parser(failure: Failure, trigger: tuple[str, ...]) -> tuple[Role, str]:
     setup, verdict = failure.target.setup, failure.verdict
     # It is the handler that holds text back for a stop string, and so parts it from its tokens.
-    if verdict.area == "finish" or _telling(trigger) == "stop_string":
+    if verdict.area == "finish" or _telling(failure, trigger) == "stop_string":
         return "tool", HANDLER
     syntax, case = failure.trial.output.syntax, failure.case
     reply = failure.trial.replies[verdict.mode]
@@ -64,7 +65,7 @@ def _title(failure: Failure, trigger: tuple[str, ...]) -> str:
 
 def identify(failure: Failure, trigger: tuple[str, ...], distinction: str = "") -> Identity:
     """`distinction` keeps apart failures that features cannot describe."""
-    verdict, feature, (role, parser) = failure.verdict, _telling(trigger), _parser(failure, trigger)
+    verdict, feature, (role, parser) = failure.verdict, _telling(failure, trigger), _parser(failure, trigger)
     tier = FEATURES[feature].tier if feature else None
     engine = failure.target.setup.engine
     code = owner(engine, role, parser, "" if verdict.excuse or verdict.area == "finish" else feature)

@@ -6,7 +6,7 @@ from fuzzcall.triage.trial import run_trial
 from fuzzcall.values.case import Call, Case, Delivery, Message, Request, Tool
 from fuzzcall.values.finding import Aim
 
-SGLANG, LLAMACPP = "sglang@1.0.1", "llamacpp@0.3.38"
+VLLM, SGLANG, LLAMACPP = "vllm@0.36.0", "sglang@1.0.1", "llamacpp@0.3.38"
 STRING = {"type": "string"}
 
 
@@ -54,11 +54,17 @@ def test_an_entity_that_an_xml_template_leaves_bare_may_be_decoded(classes):
     }
 
 
-def test_a_foreign_control_token_may_be_skipped_but_its_text_may_not(classes):
-    case = passing("<|python_tag|>", STRING)
-    as_text = case.but(delivery=Delivery(markers_as_text=True))
-    assert classes(LLAMACPP, "llama/llama3-json", case) == {"policy"}
-    assert classes(SGLANG, "llama/llama3-json", as_text) == {"bug"}
+def test_a_foreign_control_token_may_be_skipped_but_not_the_formats_own(classes):
+    assert classes(LLAMACPP, "deepseek/v32", passing("<｜tool▁calls▁end｜>", STRING)) == {"policy"}
+    assert classes(LLAMACPP, "llama/llama3-json", passing("<|python_tag|>", STRING)) == {"bug"}
+
+
+def test_a_detokenizer_may_hold_back_a_final_replacement_character(classes):
+    def of(text):
+        return classes(VLLM, "hermes/3", passing("x", STRING).but(message=Message(content=text)))
+
+    assert of("x\ufffd") == {"policy"}
+    assert of("\ufffdx") == set()
 
 
 def test_what_an_engine_documents_as_deliberate_is_policy(classes):

@@ -78,6 +78,12 @@ def test_every_effect_of_a_stop_string_is_the_handlers(discover):
     assert findings[0].parser == "handler"
 
 
+def test_a_deviation_that_changes_nothing_is_not_the_cause(discover):
+    case = typed({"$ref": "#/$defs/N"}, 1)
+    edited = case.but(edits=(Edit(kind="drop", call=0, marker="</tool_call>"),))
+    assert discover(CODER, edited).finding.id == discover(CODER, case).finding.id
+
+
 def test_a_known_cause_explains_a_failure_unless_another_hides_behind_it(failure, discover):
     cause = discover(CODER, calling({"a": "</function>"})).cause
     assert attribute(failure(CODER, calling({"a": 1, "b": "x </function> y"})), [cause]) is cause
