@@ -77,6 +77,7 @@ def show_finding(finding: Finding, folder: Path | None = None) -> str:
             for mode, reply in sample.replies.items()
             for line in _field(MODES[mode], describe_reply(reply))
         ),
+        *_field("finish", [f"{sample.observed.finish}, which is wrong"] if verdict.area == "finish" else []),
         *_field("passes", _passing(finding)),
         *_field("runs", source[:_MOST_SOURCE_LINES]),
         *_field("note", notes(finding)),

@@ -12,8 +12,6 @@ from fuzzcall.values.case import Case
 from fuzzcall.values.errors import DiscardError
 from fuzzcall.values.verdict import Verdict
 
-_COMPARE_MODES = ("stream_equals_nonstream", "split_invariance")
-
 
 def alike(verdict: Verdict, other: Verdict) -> bool:
     """Whether two verdicts can be faces of one cause."""
@@ -80,7 +78,7 @@ class Failure:
 
     def run(self, case: Case, output: Output) -> Trial | None:
         """The case in as few modes as the verdict needs. None when there is nothing to judge."""
-        modes = BOTH if self.verdict.check in _COMPARE_MODES else (self.verdict.mode,)
+        modes = BOTH if self.verdict.compares_modes else (self.verdict.mode,)
         try:
             trial = run_trial(self.target, case, output, modes)
         except DiscardError:

@@ -16,6 +16,7 @@ from fuzzcall.values.case import Case
 from fuzzcall.values.errors import DiscardError
 from fuzzcall.values.finding import Finding
 from fuzzcall.values.progress import Cause
+from fuzzcall.values.verdict import Mode, Verdict
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,10 @@ def _shortest_sequence(failure: Failure, earlier: list[Case]) -> list[Case]:
     return earlier
 
 
+def _modes(verdicts: Sequence[Verdict]) -> tuple[Mode, ...]:
+    return tuple(mode for mode in BOTH if any(verdict.mode == mode for verdict in verdicts))
+
+
 def investigate(
     failure: Failure, known: Container[str] = (), earlier: Sequence[Case] = (), distinction: str = ""
 ) -> Discovery | None:
@@ -65,7 +70,7 @@ def investigate(
         identity = identity._replace(title=f"after an earlier request, {identity.title}")
 
     trial, verdict = repeated.trial, repeated.verdict
-    modes = tuple(mode for mode in BOTH if any(v.mode == mode and alike(v, verdict) for v in trial.verdicts))
+    faces = [each for each in trial.verdicts if alike(each, verdict)]
     finding = Finding(
         id=identity.id,
         title=identity.title,
@@ -73,12 +78,12 @@ def investigate(
         trigger=trigger,
         samples=(trial.sample(target, verdict).but(after=tuple(after)),),
         formats=(target.setup.format,),
-        modes=modes,
+        modes=_modes([each for each in faces if not each.compares_modes] or faces),
         found_at=time.time(),
     )
     if after:
         return Discovery(finding, None, Repro(code=None, reason="It depends on earlier requests."))
-    cause = Cause(finding=finding.id, case=trial.case, verdict=verdict, trigger=trigger, modes=modes)
+    cause = Cause(finding=finding.id, case=trial.case, verdict=verdict, trigger=trigger, modes=_modes(faces))
     if not new:
         return Discovery(finding, cause, None)
     finding = finding.but(explanation=explain(repeated, trigger))

@@ -67,6 +67,11 @@ class Verdict(Value):
         return SYMPTOMS[self.symptom].area
 
     @property
+    def compares_modes(self) -> bool:
+        """Whether it says only that two replies differ, and not which is wrong."""
+        return self.check in ("stream_equals_nonstream", "split_invariance")
+
+    @property
     def rank(self) -> int:
         """Lower is more harmful."""
         return _HARM[self.symptom]
