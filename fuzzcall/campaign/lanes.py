@@ -17,6 +17,7 @@ from fuzzcall.values.errors import FuzzcallError
 _SECONDS_TO_STOP = 3.0
 _SECONDS_TO_CONNECT = 10
 _SECONDS_FOR_A_WORKER = 60
+_SECONDS_FOR_ANOTHER_WORKER = 3
 
 
 def _serve_parent() -> None:
@@ -90,6 +91,10 @@ def cluster_lanes(address: str) -> Iterator[Sequence[Executor]]:
             client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
         except TimeoutError:
             raise FuzzcallError(f"--cluster {address}: no worker has joined. Start `dask worker`.") from None
+        # Workers that were started together join a moment apart.
+        with suppress(TimeoutError):
+            while True:
+                client.wait_for_workers(len(client.nthreads()) + 1, timeout=_SECONDS_FOR_ANOTHER_WORKER)
         lanes = [
             client.get_executor(workers=[worker], allow_other_workers=True, pure=False)
             for worker in client.nthreads()
