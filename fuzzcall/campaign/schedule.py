@@ -54,14 +54,14 @@ class ByTime:
 
     def __init__(self, ledger: Ledger, seconds: float, lanes: int) -> None:
         self._ledger, self._seconds, self._lanes = ledger, seconds, lanes
-        self._start = time.monotonic()
+        self._start: float | None = None
         self._warmth, self._dealer = _Warmth(), _Dealer(ledger)
         self._due = dict.fromkeys(ledger.accounts, 0.0)
         self._promise = dict.fromkeys(ledger.accounts, 0.0)
 
     @property
     def share_done(self) -> float:
-        return min((time.monotonic() - self._start) / self._seconds, 1.0)
+        return 0.0 if self._start is None else min((time.monotonic() - self._start) / self._seconds, 1.0)
 
     def next(self, lane: int) -> Round | None:
         live, left = self._ledger.live, self._seconds * (1 - self.share_done)
@@ -77,6 +77,9 @@ class ByTime:
         return replace(self._dealer.deal(account), seconds=min(seconds, left))
 
     def finish(self, round: Round, result: Result) -> None:
+        if self._start is None and result.progress.rounds:
+            # Building and starting an engine may take longer than the whole budget.
+            self._start = time.monotonic() - result.progress.seconds
         new = any(discovery.finding.id not in round.known for discovery in result.discoveries)
         promise = self._promise[round.aim] * _FADING + 2 * new + 0.5 * bool(result.progress.arcs)
         self._promise[round.aim] = promise

@@ -90,7 +90,7 @@ class _Trial:
 
 def _beyond(text: str, other: str) -> str:
     """`text` without the start that it shares with `other`."""
-    return text[len(os.path.commonprefix([text, other])) :]  # noqa: RUF071 - these are no paths
+    return text[len(os.path.commonprefix([text, other])) :]
 
 
 def _learn_calls(name: str, model: ModelFiles) -> Dialect:

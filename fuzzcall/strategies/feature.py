@@ -51,7 +51,10 @@ class Feature:
     removals: Callable[[Subject], Iterable[Case]]
     """The ways to take it out of a case and change little else."""
     weight: int = 2
-    """The shrinker trades a feature for a lighter one, so that one cause always ends on one trigger."""
+    """The shrinker trades a feature for a lighter one, so that one cause always ends on one trigger.
+
+    One that weighs nothing stays for as long as it makes the output shorter.
+    """
 
 
 @cache

@@ -62,7 +62,9 @@ def _of_kind(*kinds: str) -> Callable[[Syntax, Edit], bool]:
     return lambda _, edit: edit.kind in kinds
 
 
-def _setting(name: str, phrase: str, tier: Tier, part: str, field: str, plain: object) -> Feature:
+def _setting(
+    name: str, phrase: str, tier: Tier, part: str, field: str, plain: object, weight: int = 2
+) -> Feature:
     """A field of the request or the delivery that differs from its plain value."""
     change = with_request if part == "request" else with_delivery
     return Feature(
@@ -71,6 +73,7 @@ def _setting(name: str, phrase: str, tier: Tier, part: str, field: str, plain: o
         tier,
         lambda subject: getattr(getattr(subject.case, part), field) != plain,
         lambda subject: [change(subject.case, **{field: plain})],
+        weight,
     )
 
 
@@ -204,7 +207,7 @@ _FEATURES = (
     _setting("cut", "output cut by the length limit", "delivery", "delivery", "cut", None),
     _setting("grouped_tokens", "a delta of several tokens", "delivery", "delivery", "splits", None),
     _setting(
-        "stop_with_last", "a stop token in the last delta", "delivery", "delivery", "stop_with_last", False
+        "stop_with_last", "a stop token in the last delta", "delivery", "delivery", "stop_with_last", False, 0
     ),
     _setting(
         "markers_as_text",
@@ -242,7 +245,7 @@ _FEATURES = (
         lambda subject: subject.message.content and subject.message.calls,
         lambda subject: [with_message(subject.case, content=""), keep_calls(subject.case, [])],
     ),
-    _setting("thinking_switch", "an explicit thinking switch", "structure", "request", "thinking", None),
+    _setting("thinking_switch", "an explicit thinking switch", "structure", "request", "thinking", None, 0),
     Feature("other_tools", "another tool on offer", "detail", _has_spare_tools, _called_tools_only, 1),
     Feature(
         "odd_name",
@@ -290,7 +293,7 @@ _FEATURES = (
         "control_character",
         "a newline or control character in a value",
         "values",
-        r"(?<=\S)[\x00-\x1f]+(?=\s*\S)|[\x00-\x08\x0e-\x1b]",
+        r"(?<=\S) *[\x00-\x1f]+(?=\s*\S)|[\x00-\x08\x0e-\x1b]",
     ),
     text_feature("quote", "a quote in a value", "values", r"[\"'`]"),
     text_feature("backslash", "a backslash in a value", "values", r"\\"),

@@ -17,13 +17,14 @@ def without(failure: Failure, feature: str) -> Iterator[Trial]:
 
 
 def trigger_of(failure: Failure) -> tuple[str, ...]:
-    """The features of a shrunk case, less those that the format forces on every case."""
+    """The features of a shrunk case, less those that the format forces or that only make it shorter."""
     case, syntax = failure.case, failure.trial.output.syntax
     subject = Subject(case, syntax)
     return tuple(
         feature.name
         for feature in features_of(case, syntax)
         if feature.tier != "structure" or any(map(failure.prepare, feature.removals(subject)))
+        if feature.weight or not any(map(failure.shown_by, without(failure, feature.name)))
     )
 
 

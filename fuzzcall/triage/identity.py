@@ -30,7 +30,8 @@ def _telling(failure: Failure, trigger: tuple[str, ...]) -> str:
     # Text that is held back arrives with the next marker, as it does in a delta of several tokens.
     held_prefix = name == "partial_marker_in_text" and "content_beside_call" in trigger
     held_character = name.startswith("non_ascii") and "\ufffd" in failure.trial.output.text
-    return "grouped_tokens" if failure.verdict.mode == "stream" and (held_prefix or held_character) else name
+    grouped = held_prefix or held_character or name == "stop_with_last"
+    return "grouped_tokens" if failure.verdict.mode == "stream" and grouped else name
 
 
 def _parser(failure: Failure, trigger: tuple[str, ...]) -> tuple[Role, str]:

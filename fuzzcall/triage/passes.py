@@ -129,7 +129,8 @@ def _pruned(schema: Any) -> Iterator[Any]:
 def features(case: Case, output: Output) -> Iterator[Case]:
     subject = Subject(case, output.syntax)
     for feature in sorted(features_of(case, output.syntax), key=lambda feature: _TIERS.index(feature.tier)):
-        yield from feature.removals(subject)
+        if feature.weight:
+            yield from feature.removals(subject)
 
 
 def calls(case: Case, output: Output) -> Iterator[Case]:
@@ -208,6 +209,9 @@ def raw_text(case: Case, output: Output) -> Iterator[Case]:
 
 def polish(case: Case, output: Output) -> Iterator[Case]:
     """Trades what is left for the most readable of its kind. It is for a case that can lose nothing more."""
+    for feature in features_of(case, output.syntax):
+        if not feature.weight:
+            yield from feature.removals(Subject(case, output.syntax))
     message = message_of(case)
     for old in (value for call in message.calls for value in descendants(call.arguments)):
         yield from (_with_value(case, old, new) for new in _plainer_values(old, output))

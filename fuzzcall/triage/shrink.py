@@ -31,7 +31,7 @@ def _oddities(subject: Subject) -> int:
 def size_of(case: Case, output: Output) -> Size:
     weight = sum(feature.weight for feature in features_of(case, output.syntax))
     request = len(repr(case.request.model_dump(exclude_defaults=True)))
-    splits = len(case.delivery.splits or ())
+    splits = len(case.delivery.splits or ()) + case.delivery.stop_with_last
     oddities = _oddities(Subject(case, output.syntax))
     return weight, oddities, len(output.text), request, splits, output.text.translate(_READABLE)
 
