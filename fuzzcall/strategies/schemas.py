@@ -48,6 +48,7 @@ STYLES: dict[str, Style] = {
     "string_or": lambda plain, _: ({**plain, "type": list(dict.fromkeys(["string", *_types(plain)]))}, {}),
     "enum": lambda plain, values: ({"type": plain["type"], "enum": _distinct(values)}, {}),
     "bare_enum": lambda _, values: ({"enum": _distinct(values)}, {}),
+    "mixed_enum": lambda _, values: ({"enum": _distinct([*values, "auto"])}, {}),
     "untyped": lambda *_: ({"description": "Anything."}, {}),
     "free_form": lambda plain, _: ({"type": plain["type"]}, {}),
 }

@@ -114,6 +114,13 @@ def _another_call(draw: Draw, case: Case) -> Case:
     return with_calls(case, (*calls, Call(name=tool.name, arguments={"b": "x"})))
 
 
+def _fan_out(draw: Draw, case: Case) -> Case:
+    """Enough calls for an index of two digits."""
+    for _ in range(draw.rng.randint(10, 12)):
+        case = _another_call(draw, case)
+    return case
+
+
 def _own_tools(change: Change) -> Change:
     return lambda draw, case: (
         case if draw.toolbox or not (message_of(case).calls and case.request.tools) else change(draw, case)
@@ -206,6 +213,7 @@ def _request(field: str, make: Callable[[Random], object]) -> Change:
 TWISTS: dict[str, Twist] = {
     "parallel_calls": Twist(5, _another_call),
     "many_calls": Twist(0.7, lambda draw, case: _another_call(draw, _another_call(draw, case))),
+    "fan_out": Twist(0.2, _fan_out),
     "no_arguments": Twist(2, _own_tools(_no_arguments)),
     "call_marker": Twist(5, _quoting(lambda draw: payloads.marker(draw.rng, draw.syntax))),
     "reasoning_marker": Twist(
