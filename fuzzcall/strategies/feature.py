@@ -56,6 +56,9 @@ class Feature:
     One that weighs nothing stays for as long as it makes the output shorter.
     """
 
+    def describe(self, subject: Subject) -> str:
+        return self.phrase.format(f"`{self.present(subject)}`")
+
 
 @cache
 def marker_pieces(markers: tuple[str, ...], where: str) -> re.Pattern[str]:

@@ -34,6 +34,7 @@ from fuzzcall.values.case import Case, Edit
 
 RESERVED_KEYS = ("name", "arguments", "parameters", "type", "function", "id")
 LONG = 200
+_FEW_CALLS = 4
 
 _PLAIN_WORD = re.compile(r"[A-Za-z][A-Za-z0-9]*")
 _LOOKALIKE = re.compile(r"\s*(-?\d[\d_.e+-]*|true|false|null|none|nan|\[.*\]|\{.*\}|\".*\")\s*", re.I | re.S)
@@ -216,6 +217,13 @@ _FEATURES = (
         "delivery",
         "markers_as_text",
         False,
+    ),
+    Feature(
+        "many_calls",
+        "a turn of many calls",
+        "structure",
+        lambda subject: len(subject.message.calls) > _FEW_CALLS,
+        lambda subject: [keep_calls(subject.case, range(_FEW_CALLS))],
     ),
     Feature(
         "parallel_calls",

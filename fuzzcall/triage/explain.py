@@ -51,7 +51,7 @@ def explain(failure: Failure, trigger: tuple[str, ...]) -> Explanation:
             if not trial.failures:
                 return explanation.but(
                     passing_output=trial.output.text,
-                    passing_change=FEATURES[name].phrase.format(f"`{FEATURES[name].present(subject)}`"),
+                    passing_change=FEATURES[name].describe(subject),
                     lines=_own_lines(failure, trial),
                 )
     return explanation

@@ -14,6 +14,7 @@ HANDLER = "handler"
 _OF_REASONING = {"broken_reasoning_marker", "reasoning_marker_in_arguments"}
 _VAGUE = ("punctuation", "container", "number", "other_tools")
 """Most often these only carry another feature."""
+_IMPLIES = {"odd_number": "number", "empty_container": "container", "many_calls": "parallel_calls"}
 _UNMATCHED_ARGUMENT = ("broken_argument_opener", "broken_argument_closer")
 
 
@@ -56,7 +57,8 @@ def _parser(failure: Failure, trigger: tuple[str, ...]) -> tuple[Role, str]:
 
 def _title(failure: Failure, trigger: tuple[str, ...]) -> str:
     subject = Subject(failure.case, failure.trial.output.syntax)
-    phrases = [FEATURES[name].phrase.format(f"`{FEATURES[name].present(subject)}`") for name in trigger]
+    implied = {_IMPLIES.get(name) for name in trigger}
+    phrases = [FEATURES[name].describe(subject) for name in trigger if name not in implied]
     if failure.case.raw:
         phrases = ["output that the template would not write"]
     first, *rest = phrases or ["a plain call" if subject.message.calls else "a plain answer"]
