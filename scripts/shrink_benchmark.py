@@ -21,7 +21,7 @@ from hypothesis.control import BuildContext
 from hypothesis.internal.conjecture import engine
 from hypothesis.internal.escalation import InterestingOrigin
 
-from fuzzcall.campaign.minimise import failing_as
+from fuzzcall.campaign.shrink.minimise import failing_as
 from fuzzcall.families.output import produce
 from fuzzcall.families.recognise import recognise
 from fuzzcall.strategies.rewrite import plain_schema, with_delivery, with_message, with_request

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from fuzzcall.campaign.replay import Overrides, Replayer
+from fuzzcall.campaign.replay.replayer import Overrides, Replayer
 from fuzzcall.store import corpus
 from fuzzcall.store.export import (
     NEEDS_SIDECAR,

@@ -4,7 +4,7 @@ import threading
 import traceback
 from collections.abc import Sequence
 
-from fuzzcall.campaign.guided import GuidedSearch
+from fuzzcall.campaign.guided.search import GuidedSearch
 from fuzzcall.campaign.plan import Result, Round
 from fuzzcall.campaign.search import Search
 from fuzzcall.triage.failure import alike

@@ -6,8 +6,8 @@ from typing import Any
 
 import pytest
 
-from fuzzcall.campaign.replay import Overrides, Replayer
-from fuzzcall.campaign.replay_result import Gate
+from fuzzcall.campaign.replay.replayer import Overrides, Replayer
+from fuzzcall.campaign.replay.result import Gate
 from fuzzcall.cli.options import FailOn
 from fuzzcall.cli.shared import failing_classes, notify
 from fuzzcall.engines import specs

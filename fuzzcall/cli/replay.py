@@ -33,9 +33,9 @@ def command(
     from rich.console import Console
     from rich.progress import track
 
-    from fuzzcall.campaign.replay import Overrides, Replayer, select
-    from fuzzcall.campaign.replay_result import Gate
-    from fuzzcall.campaign.replay_spec import strategies_named
+    from fuzzcall.campaign.replay.replayer import Overrides, Replayer, select
+    from fuzzcall.campaign.replay.result import Gate
+    from fuzzcall.campaign.replay.spec import strategies_named
     from fuzzcall.cli.shared import failing_classes, notify, print_json
     from fuzzcall.report.junit import write_junit
     from fuzzcall.report.replay import junit_cases, results_json, show_results

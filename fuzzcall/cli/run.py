@@ -42,8 +42,8 @@ def command(
     """Fuzz engines, and save each distinct failure, shrunk."""
     import secrets
 
+    from fuzzcall.campaign.guided.libfuzzer import atheris_site
     from fuzzcall.campaign.lanes import cluster_lanes, local_lanes
-    from fuzzcall.campaign.libfuzzer import atheris_site
     from fuzzcall.campaign.plan import Plan, Tactics
     from fuzzcall.campaign.recheck import updated_baseline
     from fuzzcall.campaign.run import run_campaign

@@ -27,8 +27,8 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Minimise a failure. The input is never changed."""
-    from fuzzcall.campaign import inputs
-    from fuzzcall.campaign.minimise import minimise_any, save_beside
+    from fuzzcall.campaign.shrink import inputs
+    from fuzzcall.campaign.shrink.minimise import minimise_any, save_beside
     from fuzzcall.cli.shared import aims_of, notify, print_json
     from fuzzcall.report.machine import finding_json
     from fuzzcall.report.terminal import show_finding

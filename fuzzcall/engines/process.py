@@ -14,12 +14,12 @@ from multiprocessing.reduction import send_handle
 from pathlib import Path
 from typing import Any
 
-from fuzzcall.engines.drivers.worker_wire import receive, send
+from fuzzcall.engines.worker.wire import receive, send
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.errors import HarnessError, UnsupportedError
 from fuzzcall.values.paths import cache_dir
 
-_MAIN = Path(__file__).parent / "drivers" / "worker_main.py"
+_MAIN = Path(__file__).parent / "worker" / "main.py"
 _COMMAND_SECONDS = 1800
 _LOG_TAIL_BYTES = 1 << 15
 _SETTINGS = {

@@ -10,12 +10,12 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from fuzzcall.engines.drivers import worker_atheris
-from fuzzcall.engines.drivers.worker_code import Code
-from fuzzcall.engines.drivers.worker_limits import HARD_LIMIT_SIGNAL
 from fuzzcall.engines.interface import Parsers, Registry
 from fuzzcall.engines.parser_choice import choose_parsers
 from fuzzcall.engines.process import Launch, Worker
+from fuzzcall.engines.worker import libfuzzer
+from fuzzcall.engines.worker.code import Code
+from fuzzcall.engines.worker.limits import HARD_LIMIT_SIGNAL
 from fuzzcall.families.format import Format
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.errors import HarnessError
@@ -93,7 +93,7 @@ class WorkerEngine:
 
     def tell_libfuzzer(self, **message: object) -> Response:
         try:
-            return Response(**self._worker.ask({"entry": worker_atheris.ENTRY, **message}, 4 * WALL_SECONDS))
+            return Response(**self._worker.ask({"entry": libfuzzer.ENTRY, **message}, 4 * WALL_SECONDS))
         except (EOFError, TimeoutError) as error:
             last_words = " ".join(self._worker.log().split())[-200:]
             self._end_fork()

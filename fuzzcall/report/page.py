@@ -14,7 +14,7 @@ from fuzzcall.report.text import visible
 from fuzzcall.store import crashers, state
 from fuzzcall.store.export import FIXTURE
 from fuzzcall.store.files import read_text, write_text
-from fuzzcall.triage.repro import NO_REPRO, REPRO
+from fuzzcall.triage.repro.write import NO_REPRO, REPRO
 from fuzzcall.values.errors import FuzzcallError
 from fuzzcall.values.finding import Finding
 

@@ -10,7 +10,7 @@ from fuzzcall.triage.failure import Failure, alike
 from fuzzcall.triage.grouping import trigger_of
 from fuzzcall.triage.identity import identify
 from fuzzcall.triage.passes import shorter
-from fuzzcall.triage.repro import Repro, write_repro
+from fuzzcall.triage.repro.write import Repro, write_repro
 from fuzzcall.triage.trial import BOTH, run_trial
 from fuzzcall.values.case import Case
 from fuzzcall.values.errors import DiscardError

@@ -7,9 +7,9 @@ from random import Random
 
 import pytest
 
-from fuzzcall.campaign import libfuzzer
-from fuzzcall.campaign.guided import GuidedSearch
-from fuzzcall.campaign.mutate import as_raw, mutate
+from fuzzcall.campaign.guided import libfuzzer
+from fuzzcall.campaign.guided.mutate import as_raw, mutate
+from fuzzcall.campaign.guided.search import GuidedSearch
 from fuzzcall.campaign.plan import Round, Tactics
 from fuzzcall.families import catalog
 from fuzzcall.strategies.generate import PLAIN

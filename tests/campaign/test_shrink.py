@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from fuzzcall.campaign.inputs import MOST_PASTED_BYTES
+from fuzzcall.campaign.shrink.inputs import MOST_PASTED_BYTES
 from fuzzcall.store import crashers
 from fuzzcall.triage import target
 from fuzzcall.values.errors import FuzzcallError

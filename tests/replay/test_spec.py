@@ -9,7 +9,7 @@ from canitoolcall.results import Observation, ParsedToolCall, ParseResult
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fuzzcall.campaign.replay_spec import NONSTREAM, STRATEGIES, grades, splits_of, strategies_named
+from fuzzcall.campaign.replay.spec import NONSTREAM, STRATEGIES, grades, splits_of, strategies_named
 from fuzzcall.families import catalog
 from fuzzcall.families.output import produce
 from fuzzcall.store.records import Record

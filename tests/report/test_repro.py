@@ -4,8 +4,8 @@ import subprocess
 import pytest
 
 from fuzzcall.engines.environments import Environment
-from fuzzcall.triage import repro as repro_module
-from fuzzcall.triage.repro import write_repro
+from fuzzcall.triage.repro import write as repro_module
+from fuzzcall.triage.repro.write import write_repro
 from fuzzcall.values.case import Edit, Message
 from fuzzcall.values.finding import Aim, Explanation
 from tests.report.examples import (

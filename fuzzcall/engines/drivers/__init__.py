@@ -1,1 +1,1 @@
-"""Code that runs in a worker, under the engine's own interpreter."""
+"""Drivers: each calls one engine's chat handler, inside a worker."""

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from fuzzcall.campaign.libfuzzer import LibFuzzer
-from fuzzcall.campaign.minimise import with_answer
-from fuzzcall.campaign.mutate import MOST_TOKENS, as_raw, mutate
+from fuzzcall.campaign.guided.libfuzzer import LibFuzzer
+from fuzzcall.campaign.guided.mutate import MOST_TOKENS, as_raw, mutate
 from fuzzcall.campaign.search import Search
+from fuzzcall.campaign.shrink.minimise import with_answer
 from fuzzcall.families.output import produce
 from fuzzcall.families.syntax import syntax_of
 from fuzzcall.strategies.generate import draw_case

@@ -10,7 +10,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from fuzzcall.campaign.inputs import Suspect
+from fuzzcall.campaign.shrink.inputs import Suspect
 from fuzzcall.families.output import produce
 from fuzzcall.families.recognise import recognise
 from fuzzcall.store.merge import save_merged

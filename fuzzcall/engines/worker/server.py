@@ -15,11 +15,11 @@ from multiprocessing.reduction import recv_handle
 from pathlib import Path
 from typing import Any
 
-from fuzzcall.engines.drivers import worker_limits as limits
 from fuzzcall.engines.drivers.worker import Handler, Json, Unsupported
-from fuzzcall.engines.drivers.worker_code import Code
-from fuzzcall.engines.drivers.worker_jobs import JobServer, describe
-from fuzzcall.engines.drivers.worker_wire import plain, receive, send
+from fuzzcall.engines.worker import limits
+from fuzzcall.engines.worker.code import Code
+from fuzzcall.engines.worker.jobs import JobServer, describe
+from fuzzcall.engines.worker.wire import plain, receive, send
 
 _OPEN_HEADROOM = 4 << 30
 _COMMAND_CPU_SECONDS = 300

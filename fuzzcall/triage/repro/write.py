@@ -8,8 +8,8 @@ from fuzzcall.engines.worker_engine import WorkerEndpoint
 from fuzzcall.families.output import produce
 from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.grouping import trigger_of, without
-from fuzzcall.triage.repro_assertions import modes_of
-from fuzzcall.triage.repro_source import ENGINES, MOST_LINES, source_of
+from fuzzcall.triage.repro.assertions import modes_of
+from fuzzcall.triage.repro.source import ENGINES, MOST_LINES, source_of
 from fuzzcall.triage.target import PATIENCE, Target
 from fuzzcall.triage.trial import Trial
 from fuzzcall.values.arguments import strict_object

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from fuzzcall.engines.drivers.worker_atheris import MOST_BYTES
+from fuzzcall.engines.worker.libfuzzer import MOST_BYTES
 from fuzzcall.engines.worker_engine import WorkerEngine
 from fuzzcall.triage.target import Target
 from fuzzcall.triage.trial import Trial, run_trial

@@ -14,4 +14,4 @@ if __name__ == "__main__":
     package = ModuleType("fuzzcall")
     package.__path__ = [str(Path(__file__).parents[2])]
     sys.modules["fuzzcall"] = package
-    import_module("fuzzcall.engines.drivers.worker_server").serve(int(sys.argv[1]))
+    import_module("fuzzcall.engines.worker.server").serve(int(sys.argv[1]))

@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader
 from fuzzcall.engines import drivers
 from fuzzcall.families.format import Format
 from fuzzcall.triage.failure import Failure
-from fuzzcall.triage.repro_assertions import assertions, modes_of
+from fuzzcall.triage.repro.assertions import assertions, modes_of
 from fuzzcall.triage.trial import Trial
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.case import Request

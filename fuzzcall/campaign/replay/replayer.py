@@ -6,9 +6,9 @@ from pathlib import Path
 
 from referencing.exceptions import Unresolvable
 
-from fuzzcall.campaign.replay_judge import judge_crasher, judge_fixture
-from fuzzcall.campaign.replay_result import Judgement, Result
-from fuzzcall.campaign.replay_spec import STRATEGIES
+from fuzzcall.campaign.replay.judge import judge_crasher, judge_fixture
+from fuzzcall.campaign.replay.result import Judgement, Result
+from fuzzcall.campaign.replay.spec import STRATEGIES
 from fuzzcall.engines import specs
 from fuzzcall.families import catalog
 from fuzzcall.store.fixtures import format_of

@@ -12,8 +12,6 @@ from traceback import walk_tb
 from types import FrameType
 from typing import Any
 
-from fuzzcall.engines.drivers import worker_atheris
-from fuzzcall.engines.drivers import worker_limits as limits
 from fuzzcall.engines.drivers.worker import (
     Diverted,
     ErrorReply,
@@ -24,13 +22,15 @@ from fuzzcall.engines.drivers.worker import (
     Script,
     ask,
 )
-from fuzzcall.engines.drivers.worker_code import Code, Tracer
-from fuzzcall.engines.drivers.worker_repro import run_test
-from fuzzcall.engines.drivers.worker_wire import plain, receive, send
+from fuzzcall.engines.worker import libfuzzer, limits
+from fuzzcall.engines.worker.code import Code, Tracer
+from fuzzcall.engines.worker.repro import run_test
+from fuzzcall.engines.worker.wire import plain, receive, send
 
 MEMORY_HEADROOM = 1 << 30
 # Before the first token an engine compiles templates and fills caches, which is no part of the parse.
 _SETUP_SECONDS = 15.0
+_OUR_FOLDERS = (Path(__file__).parent, Path(__file__).parents[1] / "drivers")
 
 
 def describe(error: BaseException) -> str:
@@ -40,7 +40,7 @@ def describe(error: BaseException) -> str:
 def _is_misfit(error: BaseException) -> bool:
     """Whether one of our drivers reached for something that this version of the engine lacks."""
     files = [frame.f_code.co_filename for frame, _ in walk_tb(error.__traceback__)]
-    ours = bool(files) and Path(files[-1]).parent == Path(__file__).parent
+    ours = bool(files) and Path(files[-1]).parent in _OUR_FOLDERS
     return ours and isinstance(error, AttributeError | ImportError | NameError | TypeError)
 
 
@@ -60,11 +60,11 @@ class JobServer:
 
     def serve(self) -> None:
         while True:
-            worker_atheris.fuzz(self._answer_jobs(), self._reply, self._answer_jobs)
+            libfuzzer.fuzz(self._answer_jobs(), self._reply, self._answer_jobs)
 
     def _answer_jobs(self) -> Json:
         """Gives the first message that is meant for libFuzzer."""
-        while (message := receive(self._host))["entry"] != worker_atheris.ENTRY:
+        while (message := receive(self._host))["entry"] != libfuzzer.ENTRY:
             self._reply(self._answer(message))
         return message
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
-from fuzzcall.campaign.replay_result import Judgement
-from fuzzcall.campaign.replay_spec import NONSTREAM, grades, splits_of
+from fuzzcall.campaign.replay.result import Judgement
+from fuzzcall.campaign.replay.spec import NONSTREAM, grades, splits_of
 from fuzzcall.checks.compare import calls_symptom, text_symptom
 from fuzzcall.checks.evidence import Evidence
 from fuzzcall.checks.judge import FATAL, classify, ranked

@@ -1,0 +1,1 @@
+"""`--mode atheris`: a search that libFuzzer guides."""

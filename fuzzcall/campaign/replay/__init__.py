@@ -1,0 +1,1 @@
+"""`fuzzcall replay`: running stored crashers and fixtures on engines."""

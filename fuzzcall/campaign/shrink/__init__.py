@@ -1,0 +1,1 @@
+"""`fuzzcall shrink`: from a given input to a minimal finding."""

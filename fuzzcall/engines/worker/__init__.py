@@ -1,0 +1,1 @@
+"""The process that hosts a driver, under the engine's own interpreter."""

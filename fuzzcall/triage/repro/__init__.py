@@ -1,0 +1,1 @@
+"""A finding's regression test, for the engine's own suite."""
