@@ -13,11 +13,10 @@ from fuzzcall.campaign.plan import Result, Round
 from fuzzcall.families.output import Output, produce
 from fuzzcall.families.syntax import syntax_of
 from fuzzcall.strategies.deliveries import deliveries
-from fuzzcall.strategies.features import features_of
 from fuzzcall.strategies.generate import PLAIN, fit, long_cases
 from fuzzcall.strategies.tour import tour
 from fuzzcall.triage.failure import Failure
-from fuzzcall.triage.grouping import attribute, without
+from fuzzcall.triage.grouping import apart_from, attribute
 from fuzzcall.triage.investigate import Discovery, investigate
 from fuzzcall.triage.shrink import Shrinker
 from fuzzcall.triage.target import Target
@@ -29,14 +28,8 @@ from fuzzcall.values.verdict import FAILING, Mode, Verdict
 
 _TRACE_EVERY = 10
 _REMEMBERED_CASES = 24
-_LADDER_WORDS = (700, 2000)
-"""The shorter comes first, because a slow parser takes nine times as long over the other."""
-
-
-def _passes_once_plainer(failure: Failure) -> bool:
-    features = features_of(failure.case, failure.trial.output.syntax)
-    trials = (trial for each in features if each.tier != "structure" for trial in without(failure, each.name))
-    return any(not trial.failures for trial in trials)
+_LADDER_WORDS = (1200, 2800)
+"""The shorter comes first, because a slow parser takes five times as long over the other."""
 
 
 class Search:
@@ -168,17 +161,15 @@ class Search:
         return not worst
 
     def _pursue(self, failure: Failure, shrunk: bool) -> None:
-        causes = self._causes
-        # A target that misreads a plain call may read others well, and those can fail in other ways.
-        if not all(cause.trigger for cause in causes) and _passes_once_plainer(failure):
-            causes = [cause for cause in causes if cause.trigger]
-        rest = attribute(failure, causes)
+        rest = attribute(failure, self._causes)
         if isinstance(rest, Failure):
             self.discover(rest, shrunk and rest is failure)
 
     def discover(self, failure: Failure, shrunk: bool) -> None:
         """Turns a failure that no known cause explains into a finding."""
-        discovery = investigate(failure if shrunk else Shrinker(failure).shrink(), self._known, self._earlier)
+        if not shrunk:
+            failure = Shrinker(failure, apart_from(self._causes, failure)).shrink()
+        discovery = investigate(failure, self._known, self._earlier)
         if discovery is None:
             self._unjudged["did not repeat"] += 1
             return

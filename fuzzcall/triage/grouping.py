@@ -1,6 +1,6 @@
 """Telling a known cause from a new one, at the price of a parse or two."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from fuzzcall.strategies.feature import Subject
 from fuzzcall.strategies.features import FEATURES, features_of
@@ -41,11 +41,26 @@ def _may_explain(cause: Cause, failure: Failure, present: set[str]) -> bool:
     return failure.verdict.mode in cause.modes and alike(cause.verdict, verdict)
 
 
+def _passes_once_plainer(failure: Failure) -> bool:
+    """A target that misreads a plain call may read others well, and those can fail in other ways."""
+    features = features_of(failure.case, failure.trial.output.syntax)
+    trials = (trial for each in features if each.tier != "structure" for trial in without(failure, each.name))
+    return any(not trial.failures for trial in trials)
+
+
+def apart_from(causes: Sequence[Cause], failure: Failure) -> Callable[[Failure], bool]:
+    """What a shrunk case must keep to, so that it does not slip into a known fault of the plain call."""
+    plain_fails = any(not cause.trigger and alike(cause.verdict, failure.verdict) for cause in causes)
+    return _passes_once_plainer if plain_fails and _passes_once_plainer(failure) else lambda _: True
+
+
 def attribute(failure: Failure, causes: Sequence[Cause]) -> Cause | Failure:
     """The known cause of a failure, or what still fails once the known triggers are out of it."""
     for cause in sorted(causes, key=lambda cause: len(cause.trigger)):
         present = {feature.name for feature in features_of(failure.case, failure.trial.output.syntax)}
         if not _may_explain(cause, failure, present):
+            continue
+        if not cause.trigger and _passes_once_plainer(failure):
             continue
         if not cause.trigger or failure.case.raw:
             return cause

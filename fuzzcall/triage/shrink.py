@@ -1,6 +1,6 @@
 """The shrinker: greedy passes that keep a case failing in the same way."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 from fuzzcall.families.output import Output
@@ -39,8 +39,9 @@ def size_of(case: Case, output: Output) -> Size:
 class Shrinker:
     """`best` is always a failing case, so it can be read after an interruption."""
 
-    def __init__(self, failure: Failure) -> None:
+    def __init__(self, failure: Failure, allowed: Callable[[Failure], bool] = lambda _: True) -> None:
         self._accept(failure)
+        self._allowed = allowed
         self._tried: set[int] = set()
         self._slow = failure.verdict.area == "time"
         self.attempts = 0
@@ -88,10 +89,16 @@ class Shrinker:
         if prepared is None or size_of(*prepared) >= self._size:
             return False
         self.attempts += 1
-        trial = self.best.run(*prepared)
-        if failure := trial and self.best.shown_by(trial):
+        return self._still_fails(*prepared)
+
+    def _still_fails(self, case: Case, output: Output) -> bool:
+        """If so, the case becomes the best."""
+        trial = self.best.run(case, output)
+        failure = trial and self.best.shown_by(trial)
+        if failure and self._allowed(failure):
             self._accept(failure)
-        return bool(failure)
+            return True
+        return False
 
     def _redeliver(self) -> bool:
         """A feature may seem needed only because it puts a split or a cut in the right place."""
@@ -101,11 +108,8 @@ class Shrinker:
                 others = [with_delivery(case, cut=cut) for cut in positions]
             else:
                 others = [with_delivery(case, splits=splits) for splits in ((), *zip(positions))]
-            for other in others:
-                trial = self.best.run(other, output)
-                if failure := trial and self.best.shown_by(trial):
-                    self._accept(failure)
-                    return True
+            if any(self._still_fails(other, output) for other in others):
+                return True
         return False
 
     def _without_a_detail(self) -> Iterator[tuple[Case, Output]]:

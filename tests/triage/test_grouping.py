@@ -6,7 +6,7 @@ from fuzzcall.strategies.features import FEATURES
 from fuzzcall.strategies.generate import PLAIN
 from fuzzcall.strategies.rewrite import with_calls, with_message, with_request
 from fuzzcall.triage.failure import Failure
-from fuzzcall.triage.grouping import attribute, trigger_of
+from fuzzcall.triage.grouping import apart_from, attribute, trigger_of
 from fuzzcall.triage.identity import identify
 from fuzzcall.triage.investigate import investigate
 from fuzzcall.triage.shared_code import shared_code
@@ -142,3 +142,18 @@ def test_shared_code_names_real_parsers_and_features(targets, engine):
         assert set(code.tool) <= set(registry.tool)
         assert set(code.reasoning) <= set(registry.reasoning)
         assert set(code.features) <= set(FEATURES)
+
+
+def test_a_failure_behind_a_failing_plain_call_does_not_shrink_into_it(targets):
+    target = targets.open(Aim(engine="sglang@1.0.1", format="gpt-oss/harmony"))
+
+    def lost_call(case):
+        trial = run_trial(target, case)
+        return Failure(target, trial, next(v for v in trial.failures if v.area == "call"))
+
+    plain = investigate(lost_call(PLAIN)).cause
+    hidden = lost_call(with_message(calling({"a": "x <|end|> y", "b": 1}), reasoning="Hm."))
+    assert plain.trigger == ()
+    assert attribute(hidden, [plain]) is hidden
+    assert trigger_of(Shrinker(hidden).shrink()) == ()
+    assert "marker_in_arguments" in trigger_of(Shrinker(hidden, apart_from([plain], hidden)).shrink())[0]
