@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from fuzzcall.campaign.replay.replayer import Overrides, Replayer
+from fuzzcall.families.catalog import load_aimed
 from fuzzcall.store import corpus
 from fuzzcall.store.export import (
     NEEDS_SIDECAR,
     exported_sample,
     fixture_record,
-    format_of_sample,
     sidecar_for,
     why_no_fixture,
 )
@@ -63,7 +63,7 @@ class Harvest:
                 "it can be a denial-of-service fault: disclose it privately, or pass --include-dos"
             )
         # The spec's family.json names each model at a commit.
-        pinned = tuple(sample for sample in finding.samples if format_of_sample(sample).profile.revision)
+        pinned = tuple(sample for sample in finding.samples if load_aimed(sample.setup.aim).profile.revision)
         if not pinned:
             return skipped("its model is not pinned to a revision")
         finding = finding.but(samples=pinned)
@@ -81,7 +81,7 @@ class Harvest:
             return Harvested(finding.id, "error", result.judgement.reason)
         if result.judgement.class_ not in FAILING:
             return skipped(result.judgement.reason or f"it no longer fails on {result.label}")
-        format = format_of_sample(sample)
+        format = load_aimed(sample.setup.aim)
         bare = Overrides(model=sample.setup.aim.model, plugin=self.plugin)
         alone = Replayer(self.targets, bare).one(record.but(sidecar=None), result.spec)
         data["tags"] = [tag for tag in data["tags"] if tag != NEEDS_SIDECAR]

@@ -13,7 +13,7 @@ from fuzzcall.store.merge import joined, save_merged
 from fuzzcall.strategies.features import FEATURES
 from fuzzcall.triage.investigate import Discovery
 from fuzzcall.values.case import Case
-from fuzzcall.values.finding import Aim, Finding
+from fuzzcall.values.finding import Aim, Finding, family_of
 from fuzzcall.values.progress import Cause, Progress
 
 _HINTS_PER_ROUND = 25
@@ -41,8 +41,8 @@ class Account:
 def _families_first(aims: tuple[Aim, ...]) -> list[Aim]:
     """A short run then reaches every family before any family's second format."""
     groups: dict[tuple[str, str], list[Aim]] = {}
-    for aim in sorted(aims, key=lambda aim: aim.format.partition("/")[0]):
-        groups.setdefault((aim.format.partition("/")[0], aim.engine), []).append(aim)
+    for aim in sorted(aims, key=lambda aim: family_of(aim.format)):
+        groups.setdefault((family_of(aim.format), aim.engine), []).append(aim)
     return [aim for row in zip_longest(*groups.values()) for aim in row if aim]
 
 

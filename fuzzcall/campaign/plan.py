@@ -62,7 +62,7 @@ class Result:
     discoveries: tuple[Discovery, ...] = ()
     saved: tuple[Case, ...] = ()
     hints: tuple[Case, ...] = ()
-    """Those that it did not get to."""
+    """Those of the round's saved cases and hints that it did not get to."""
     traces: bool = False
     """Whether the engine can report the branches that it takes."""
     unsupported: str = ""

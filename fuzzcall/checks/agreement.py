@@ -39,7 +39,7 @@ def irrelevant_change(plain: Reply, changed: Reply) -> bool:
     return not (same_end and same_calls(plain.calls, changed.calls) and same_text(plain, changed))
 
 
-def linear_time(ladder: Sequence[tuple[int, float]]) -> bool:
+def is_superlinear(ladder: Sequence[tuple[int, float]]) -> bool:
     """Whether CPU seconds grow too fast over rungs of (tokens, seconds). Every step must show it."""
     (shortest, least), (longest, most) = ladder[0], ladder[-1]
     steady = all(

@@ -209,7 +209,7 @@ def reply_excuse(evidence: Evidence, reply: Reply, area: Area) -> Excuse | None:
         return None
     if area == "call" and _skips_foreign_tokens(evidence, expected.calls, judged):
         return Excuse("policy", "a control token in a value is skipped when the output is decoded")
-    calls = [Call(name=call.name, arguments=call.arguments or {}) for call in judged]
+    calls = list(reply.message.calls[: len(judged)])
     if not all(_respects_types(evidence, call, expected) for call in calls):
         return None
     if syntax.untyped_values and len(calls) == len(expected.calls):

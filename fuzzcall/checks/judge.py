@@ -6,10 +6,9 @@ from fuzzcall.checks.agreement import disagreement
 from fuzzcall.checks.evidence import Evidence
 from fuzzcall.checks.excuses import Excuse, case_excuse, deviation_excuse, reply_excuse
 from fuzzcall.checks.replies import REPLY_CHECKS
+from fuzzcall.values.exchange import FATAL
 from fuzzcall.values.reply import Reply
 from fuzzcall.values.verdict import FAILING, Mode, Verdict
-
-FATAL = ("hang", "memory", "died")
 
 _DELIBERATE = {
     "edge_whitespace": Excuse("policy", "whitespace at the edges of reasoning or content"),

@@ -1,3 +1,5 @@
+"""`fuzzcall harvest`."""
+
 from pathlib import Path
 from typing import Annotated
 

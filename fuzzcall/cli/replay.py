@@ -1,3 +1,5 @@
+"""`fuzzcall replay`."""
+
 from pathlib import Path
 from typing import Annotated
 

@@ -54,7 +54,7 @@ def command(
     from fuzzcall.report.junit import write_junit
     from fuzzcall.report.live import watcher
     from fuzzcall.report.machine import summary_json, summary_junit
-    from fuzzcall.report.terminal import show_summary
+    from fuzzcall.report.summary import show_summary
     from fuzzcall.store import baseline as baselines
     from fuzzcall.store.tools import read_tools
     from fuzzcall.values.errors import FuzzcallError

@@ -25,7 +25,7 @@ DEFAULT = "transformers"
 PYTHON_ENGINES = ("transformers", "vllm", "sglang")
 SERVERS = ("ollama", "llama-server", "transformers-serve")
 _URL = re.compile(r"https?://", re.IGNORECASE)
-_RELEASE = re.compile(r"v?(\d+(?:\.\d+)+(?:\.?(?:a|b|rc|post|dev)\d+)*)", re.IGNORECASE)
+RELEASE = re.compile(r"v?(\d+(?:\.\d+)+(?:\.?(?:a|b|rc|post|dev)\d+)*)", re.IGNORECASE)
 
 
 class Known(Value):
@@ -142,7 +142,7 @@ def _parse(spec: str) -> _Driven | _LlamaCpp | _Server:
     if name in PYTHON_ENGINES:
         return _python_engine(spec, name, source or recipes(name).default)
     if name in ("llamacpp", "llama.cpp"):
-        release = _RELEASE.fullmatch(source)
+        release = RELEASE.fullmatch(source)
         return _LlamaCpp(release[1] if release else str(_existing(spec, source)) if source else None)
     if name in SERVERS:
         return _Server(f"{name}@{_existing(spec, source)}" if source else name)
@@ -157,7 +157,7 @@ def _parse(spec: str) -> _Driven | _LlamaCpp | _Server:
 def _python_engine(spec: str, name: str, source: str) -> _Driven:
     driver = f"fuzzcall.engines.drivers.{name}_driver"
     checkout = None
-    if release := _RELEASE.fullmatch(source):
+    if release := RELEASE.fullmatch(source):
         version = release[1]
     elif (path := _existing(spec, source)).is_file() or (path / "pyvenv.cfg").is_file():
         return _Driven(name, driver, _interpreter(spec, source))

@@ -19,7 +19,7 @@ from fuzzcall.engines.worker.limits import HARD_LIMIT_SIGNAL
 from fuzzcall.families.format import Format
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.errors import HarnessError
-from fuzzcall.values.exchange import Job, Response
+from fuzzcall.values.exchange import FATAL, Job, Response
 
 # Only a deadlock, which burns no CPU, should ever meet the wall clock, however busy the machine is.
 WALL_SECONDS = 30.0
@@ -152,7 +152,7 @@ class WorkerEngine:
         cold = mode not in self._warm
         limit = job.cpu_limit + (self._warm_up_seconds.get(mode, _FIRST_WARM_UP_SECONDS) if cold else 0)
         response, silent = self._exchange(key, "chat", job, limit)
-        if response.outcome not in ("hang", "memory", "died"):
+        if response.outcome not in FATAL:
             self._warm.add(mode)
         if cold and response.outcome == "answered":
             self._warm_up_seconds.setdefault(mode, min(2 * response.cpu, _FIRST_WARM_UP_SECONDS))

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from fuzzcall.families.format import Format
 from fuzzcall.families.profile import Profile
 from fuzzcall.values.errors import FuzzcallError
+from fuzzcall.values.finding import Aim
 from fuzzcall.values.paths import DATA
 
 
@@ -51,6 +52,10 @@ def load_model(repo_or_dir: str | Path) -> Format:
     from fuzzcall.families.any_model import learn_format
 
     return learn_format(str(repo_or_dir))
+
+
+def load_aimed(aim: Aim) -> Format:
+    return load_model(aim.model) if aim.model else load(aim.format)
 
 
 @cache

@@ -7,6 +7,8 @@ from fuzzcall.families.profile import Dialect, Profile
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.case import Message, Request
 
+QUESTION = "Help me."
+
 
 class _HasProfile(Protocol):
     @property
@@ -15,7 +17,7 @@ class _HasProfile(Protocol):
 
 def messages(request: Request, format: _HasProfile) -> list[JsonObject]:
     """The request's messages, history included. The last is the user's."""
-    wire: list[JsonObject] = [{"role": "user", "content": "Help me."}]
+    wire: list[JsonObject] = [{"role": "user", "content": QUESTION}]
     calls_so_far = 0
     for earlier in request.history:
         wire += turn(earlier, format, calls_so_far)

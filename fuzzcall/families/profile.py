@@ -105,12 +105,6 @@ class Profile(Value):
         return f"{self.family}/{self.name}"
 
     @property
-    def archives(self) -> tuple[str, ...]:
-        """The pinned archives that it needs, as `name==version`."""
-        files = (self.template, *(self.encoder.files if self.encoder else ()))
-        return tuple(dict.fromkeys(file.archive for file in files if file))
-
-    @property
     def source(self) -> str:
         """What renders it, in one line."""
         if not self.renders:

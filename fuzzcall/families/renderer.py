@@ -59,14 +59,10 @@ def _in_dialect(message: JsonObject, dialect: Dialect) -> JsonObject:
     return message
 
 
-def quiet_transformers() -> None:
-    """Call before importing transformers, which otherwise warns that torch is missing."""
-    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
-
-
 @cache
 def _render_jinja_template() -> Any:
-    quiet_transformers()
+    # Otherwise the import warns that torch is missing.
+    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
     from transformers.utils.chat_template_utils import render_jinja_template
 
     return render_jinja_template

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from fuzzcall.engines.specs import PYTHON_ENGINES
 from fuzzcall.values.case import Message
 from fuzzcall.values.finding import Finding
 from fuzzcall.values.reply import Reply
@@ -76,6 +77,6 @@ def replay_command(finding: Finding, folder: Path) -> str:
     """`folder` is the crasher's own. A stored file never chooses code to run, so the command names it."""
     aim = finding.sample.setup.aim
     words = ["fuzzcall", "replay", str(folder), "--engine", aim.engine]
-    if aim.engine == finding.engine and aim.engine in ("vllm", "sglang", "transformers", "llamacpp"):
+    if aim.engine == finding.engine and aim.engine in (*PYTHON_ENGINES, "llamacpp"):
         words = words[:3]
     return shlex.join([*words, *(("--tool-parser-plugin", aim.plugin) if aim.plugin else ())])

@@ -7,7 +7,7 @@ from fuzzcall.families import catalog
 from fuzzcall.families.format import Format
 from fuzzcall.families.profile import Profile
 from fuzzcall.families.syntax import Syntax, syntax_of
-from fuzzcall.report.text import visible
+from fuzzcall.report.text import aligned, visible
 from fuzzcall.values.base import JsonObject
 
 
@@ -96,5 +96,4 @@ def show_profiles(profiles: Sequence[Profile]) -> str:
         choices = (profile.parsers.get(engine) for engine in engines)
         parsers = (choice.tool[0] if choice and choice.tool else "-" for choice in choices)
         rows.append((profile.slug, *parsers, profile.model or "-"))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join(aligned(rows))

@@ -6,7 +6,8 @@ from pathlib import Path
 from fuzzcall.campaign.run import Summary
 from fuzzcall.report.describe import replay_command
 from fuzzcall.report.junit import JunitCase
-from fuzzcall.report.terminal import changes, show_finding
+from fuzzcall.report.summary import changes
+from fuzzcall.report.terminal import show_finding
 from fuzzcall.store.export import fixture_record
 from fuzzcall.store.state import summarise
 from fuzzcall.values.base import JsonObject

@@ -1,6 +1,7 @@
 """Marking where two texts differ, and shortening what is too long to show."""
 
 from collections.abc import Sequence
+from os.path import commonprefix
 from typing import NamedTuple
 
 _MOST_CHARACTERS = 4000
@@ -21,15 +22,10 @@ def clipped(text: str, most: int = _MOST_CHARACTERS) -> str:
     return f"{text[:half]} … {len(text) - 2 * half:,} characters left out … {text[-half:]}"
 
 
-def _shared(text: str, other: str) -> int:
-    pairs = enumerate(zip(text, other, strict=False))
-    return next((at for at, (left, right) in pairs if left != right), min(len(text), len(other)))
-
-
 def marked(text: str, other: str) -> Marked:
     """The text, with what lies between the start and the end that it shares with the other."""
-    start = _shared(text, other)
-    end = len(text) - _shared(text[start:][::-1], other[start:][::-1])
+    start = len(commonprefix([text, other]))
+    end = len(text) - len(commonprefix([text[start:][::-1], other[start:][::-1]]))
     parts = text[:start], text[start:end], text[end:]
     most = _MOST_CHARACTERS if len(text) <= _MOST_CHARACTERS else 2 * _CONTEXT
     return Marked(*(clipped(part, most) for part in parts))

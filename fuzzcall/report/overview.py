@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from fuzzcall.store.state import TargetSummary
-from fuzzcall.values.finding import Finding
+from fuzzcall.values.finding import Finding, family_of
 from fuzzcall.values.verdict import FAILING
 
 
@@ -26,7 +26,7 @@ class Matrix:
 
 
 def families_of(finding: Finding) -> list[str]:
-    return sorted({format.partition("/")[0] for format in finding.formats})
+    return sorted(set(map(family_of, finding.formats)))
 
 
 def matrix(findings: Sequence[Finding], targets: Sequence[TargetSummary]) -> Matrix:
@@ -35,7 +35,7 @@ def matrix(findings: Sequence[Finding], targets: Sequence[TargetSummary]) -> Mat
     for target in targets:
         if target.cases:
             versions[target.engine].add(target.version)
-            rows[target.format.partition("/")[0]][target.engine].cases += target.cases
+            rows[family_of(target.format)][target.engine].cases += target.cases
     for finding in findings:
         versions[finding.engine].update(sample.setup.version for sample in finding.samples)
         for family in families_of(finding):

@@ -8,7 +8,7 @@ from typing import get_args
 
 from fuzzcall.probe.rates import NAMES
 from fuzzcall.probe.result import Bucket, Failure, Rate, Result
-from fuzzcall.report.text import one_line
+from fuzzcall.report.text import aligned, one_line
 
 _FAILURES: dict[Failure, str] = {
     "prose": "the call arrived as prose",
@@ -20,12 +20,8 @@ _FAILURES: dict[Failure, str] = {
 _MOST_REASONS = 5
 
 
-def _table(rows: Iterable[Sequence[object]]) -> Iterator[str]:
-    cells = [[one_line(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    yield ""
-    for row in cells:
-        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+def _table(rows: Iterable[Sequence[object]]) -> list[str]:
+    return ["", *aligned(rows)]
 
 
 def _rate(rate: Rate | None) -> str:

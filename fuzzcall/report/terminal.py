@@ -1,12 +1,8 @@
-"""Findings and the end of a run, as plain lines."""
+"""One finding, as plain lines."""
 
-import shlex
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from fuzzcall.campaign.run import Summary
 from fuzzcall.report.describe import (
     MODES,
     describe_message,
@@ -15,25 +11,17 @@ from fuzzcall.report.describe import (
     notes,
     replay_command,
 )
-from fuzzcall.report.text import one_line, visible
+from fuzzcall.report.text import visible
 from fuzzcall.values.finding import Finding
-from fuzzcall.values.progress import Progress
 
 _MOST_CHARACTERS = 400
 _MOST_SOURCE_LINES = 4
 _MOST_FORMATS = 3
-_MOST_IN_FULL = 10
-_MOST_LISTED = 30
-_MOST_ERRORS = 10
 
 
 def _some(names: Sequence[str]) -> str:
     rest = len(names) - _MOST_FORMATS
     return ", ".join(names[:_MOST_FORMATS]) + f" and {rest} more" * (rest > 0)
-
-
-def _capped(lines: list[str], most: int) -> list[str]:
-    return lines if len(lines) <= most else [*lines[:most], f"and {len(lines) - most} more (--json has all)"]
 
 
 def _field(label: str, lines: Iterable[str]) -> Iterator[str]:
@@ -85,88 +73,3 @@ def show_finding(finding: Finding, folder: Path | None = None) -> str:
     if folder:
         lines.append(f"  {'reproduce':<11}{replay_command(finding, folder)}")
     return visible("\n".join(lines))
-
-
-def _by_parser(progress: list[Progress]) -> Iterator[str]:
-    parsers: dict[str, Progress] = {}
-    for each in progress:
-        if setup := each.setup:
-            name = f"{setup.engine} {setup.version} {setup.tool_parser or setup.format}"
-            parsers[name] = parsers.get(name, Progress()).plus(each)
-    width = max(map(len, parsers))
-    yield f"{'parser':<{width}}  {'cases':>9}  {'branches':>8}  findings"
-    for name, total in sorted(parsers.items()):
-        findings = len({cause.finding for cause in total.causes})
-        yield f"{name:<{width}}  {total.cases:>9,}  {len(total.arcs) or '-':>8}  {findings:>8}"
-
-
-def _set_aside(progress: list[Progress]) -> Iterator[str]:
-    limits: dict[str, set[str]] = {}
-    counts: Counter[str] = Counter()
-    for each in progress:
-        counts.update({reason.partition(":")[0]: 0 for reason in each.unjudged})
-        for reason, count in (*each.excused.items(), *each.unjudged.items()):
-            kind, _, excuse = reason.partition(": ")
-            if kind == "format" and each.setup:
-                limits.setdefault(excuse, set()).add(each.setup.format)
-            else:
-                counts[kind] += count
-    if limits:
-        yield "format, which no parser could read better (--json names the formats):"
-    for excuse, formats in sorted(limits.items()):
-        yield f"  {excuse} ({f'{len(formats)} formats' if len(formats) > 1 else min(formats)})"
-    if policy := counts.pop("policy", 0):
-        yield f"policy, on which engines differ on purpose: {policy:,} replies (--fail-on policy shows them)"
-    if counts:
-        yield "not judged: " + ", ".join(f"{count:,} {kind}" for kind, count in sorted(counts.items()))
-
-
-def changes(summary: Summary) -> dict[str, list[str]]:
-    """Ids of the findings that the last version of an engine fixed, and of those that it brought."""
-    fixed, regressed = list(summary.fixed), []
-    for finding in summary.findings:
-        first, last = summary.versions[finding.engine][0], summary.versions[finding.engine][-1]
-        if first in finding.fails_on and last in finding.passes_on:
-            fixed.append(finding.id)
-        elif first in finding.passes_on and last in finding.fails_on:
-            regressed.append(finding.id)
-    return {"fixed": fixed, "regressed": regressed}
-
-
-def _show_findings(findings: list[Finding], out: Path) -> list[str]:
-    """The most harmful of each engine in full, and a line for each of the next."""
-    engines = dict.fromkeys(finding.engine for finding in findings)
-    turns = zip_longest(*([each for each in findings if each.engine == engine] for engine in engines))
-    chosen = [finding.id for turn in turns for finding in turn if finding][:_MOST_IN_FULL]
-    shown = [show_finding(finding, out / finding.id) for finding in findings if finding.id in chosen]
-    if rest := [finding for finding in findings if finding.id not in chosen]:
-        listed = [one_line(f"{each.verdict.class_}: {each.title} ({each.id})") for each in rest]
-        heading = one_line(f"{len(rest)} more, each with its own folder in {out}:")
-        shown.append("\n  ".join([heading, *_capped(listed, _MOST_LISTED)]))
-    return shown
-
-
-def show_summary(summary: Summary, out: Path, baseline: Collection[str]) -> str:
-    new = [finding for finding in summary.findings if finding.id not in baseline]
-    lines = [*_by_parser(summary.progress), "", *_set_aside(summary.progress)]
-    if summary.unsupported:
-        lines.append(f"unsupported: {len(summary.unsupported)} of the targets (--json says why)")
-    if summary.not_reached:
-        lines.append(f"not reached: {len(summary.not_reached)} of the targets; give a larger budget")
-    for change, ids in changes(summary).items():
-        lines += _capped([f"{change}: {id}" for id in ids], _MOST_LISTED)
-    lines += _capped([f"error: {error}" for error in summary.errors], _MOST_ERRORS)
-    classes = Counter(finding.verdict.class_ for finding in new)
-    counted = ", ".join(f"{count} {name}" for name, count in classes.items())
-    known = len(summary.findings) - len(new)
-    lines.append(
-        f"\n{'Interrupted. ' * summary.interrupted}Findings: {counted or 'none'}"
-        + f", and {known} in the baseline" * bool(known)
-        + f". {summary.cases:,} cases and {summary.parses:,} parses in {summary.seconds:.0f} s"
-        + f", seed {summary.seed}."
-    )
-    if new:
-        where = "" if out == Path("crashers") else f" --out {shlex.quote(str(out))}"
-        lines.append(f"Next: `fuzzcall report{where}` draws them, `fuzzcall harvest{where}` makes fixtures.")
-    closing = "\n".join(lines).replace("\n\n\n", "\n\n")
-    return "\n\n".join([*_show_findings(new, out), visible(closing)])

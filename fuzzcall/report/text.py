@@ -1,6 +1,7 @@
 """Generated text, made safe to show."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 # Control characters, lone surrogates, and the characters that reorder or hide text.
 _UNSAFE = re.compile(
@@ -15,3 +16,10 @@ def visible(text: str) -> str:
 
 def one_line(text: str) -> str:
     return visible(" ".join(text.split()))
+
+
+def aligned(rows: Iterable[Sequence[object]]) -> list[str]:
+    """The rows as the lines of a table."""
+    cells = [[one_line(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]

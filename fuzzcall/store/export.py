@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from fuzzcall.families import catalog
+from fuzzcall.families.catalog import load_aimed
+from fuzzcall.families.conversation import QUESTION
 from fuzzcall.families.format import Format
 from fuzzcall.families.output import produce
 from fuzzcall.families.syntax import syntax_of
@@ -22,11 +23,6 @@ _SAME_MEANING = {"compact", "spread", "key_order"}
 _NO_CALL = ["no_tool_calls", "content_passthrough", "exception"]
 
 
-def format_of_sample(sample: Sample) -> Format:
-    aim = sample.setup.aim
-    return catalog.load_model(aim.model) if aim.model else catalog.load(aim.format)
-
-
 def _is_malformed(sample: Sample) -> bool:
     return any(edit.kind not in _SAME_MEANING for edit in sample.case.edits)
 
@@ -39,7 +35,7 @@ def _obstacle(sample: Sample) -> str | None:
         return "its output was imported, so it has no provenance to state"
     if not sample.setup.official_template:
         return "the spec takes renders of the vendor's own template only"
-    format = format_of_sample(sample)
+    format = load_aimed(sample.setup.aim)
     if format.profile.model is None:
         return "its model has no Hugging Face repo"
     if sample.output.endswith(format.stop_tokens):
@@ -123,7 +119,7 @@ def _notes(finding: Finding, sample: Sample, cut: bool) -> str:
 
 def _prefilled(format: Format, request: Request) -> JsonObject:
     """The prompt's end, where it holds reasoning markup that the output relies on."""
-    tail = format.prompt(request.but(history=())).rpartition("Help me.")[2]
+    tail = format.prompt(request.but(history=())).rpartition(QUESTION)[2]
     for stop in format.stop_tokens:
         tail = tail.rpartition(stop)[2]
     matters = any(marker in tail for marker in syntax_of(format).reasoning_markers)
@@ -134,7 +130,7 @@ def fixture_record(finding: Finding) -> JsonObject | None:
     """None when `why_no_fixture` has a reason."""
     if (sample := exported_sample(finding)) is None or (message := sample.expected) is None:
         return None
-    format, case = format_of_sample(sample), sample.case
+    format, case = load_aimed(sample.setup.aim), sample.case
     profile = format.profile
     output = produce(format, case)
     cut = output.is_cut(case.delivery)

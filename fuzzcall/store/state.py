@@ -61,10 +61,6 @@ def resume(root: Path) -> dict[str, Progress]:
         return load(root)
 
 
-def save(root: Path, key: str, progress: Progress) -> None:
-    update(root, key, lambda _: progress)
-
-
 def update(root: Path, key: str, change: Callable[[Progress], Progress]) -> None:
     path = root / FILE
     with locked(root), _database(root) as database:

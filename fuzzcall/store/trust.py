@@ -9,9 +9,7 @@ from fuzzcall.values.finding import Aim
 
 # After any other name, what follows the @ is a path, however much it looks like a version.
 _RELEASED = "|".join((*specs.PYTHON_ENGINES, r"llama\.?cpp"))
-_HARMLESS = re.compile(
-    rf"[a-z][\w-]*|(?:{_RELEASED})(?:@v?\d+(?:\.\d+)+(?:\.?(?:a|b|rc|post|dev)\d+)*)?", re.IGNORECASE
-)
+_HARMLESS = re.compile(rf"[a-z][\w-]*|(?:{_RELEASED})(?:@{specs.RELEASE.pattern})?", re.IGNORECASE)
 
 
 def _name(spec: str) -> str:

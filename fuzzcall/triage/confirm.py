@@ -1,12 +1,11 @@
 """Replaying a finding through a real server."""
 
 import shlex
-from contextlib import suppress
 
 from fuzzcall.engines.servers import NAMES
 from fuzzcall.engines.servers.endpoint import NOT_EMITTED, ServerEndpoint
 from fuzzcall.triage.target import Target
-from fuzzcall.triage.trial import run_trial
+from fuzzcall.triage.trial import run_earlier, run_trial
 from fuzzcall.values.errors import DiscardError, FuzzcallError
 from fuzzcall.values.finding import Aim, Confirmation, Finding
 from fuzzcall.values.reply import Reply
@@ -67,10 +66,7 @@ def confirm(target: Target, finding: Finding) -> tuple[Confirmation, Reply]:
     def cannot(reason: object) -> FuzzcallError:
         return FuzzcallError(f"{finding.id} cannot be tried on {server}: {reason}. It is left as it was.")
 
-    for earlier in sample.after:
-        with suppress(DiscardError):
-            run_trial(target, earlier)
-    target.forget()
+    run_earlier(target, sample.after)
     try:
         trial = run_trial(target, sample.case)
     except DiscardError as discard:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Container, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from fuzzcall.triage.explain import explain
@@ -11,9 +10,8 @@ from fuzzcall.triage.grouping import trigger_of
 from fuzzcall.triage.identity import identify
 from fuzzcall.triage.passes import shorter
 from fuzzcall.triage.repro.write import Repro, write_repro
-from fuzzcall.triage.trial import BOTH, run_trial
+from fuzzcall.triage.trial import BOTH, run_earlier
 from fuzzcall.values.case import Case
-from fuzzcall.values.errors import DiscardError
 from fuzzcall.values.finding import Finding
 from fuzzcall.values.progress import Cause
 from fuzzcall.values.verdict import Mode, Verdict
@@ -35,10 +33,7 @@ class Discovery:
 
 def _in_fresh_worker(failure: Failure, earlier: Sequence[Case]) -> Failure | None:
     failure.target.reset()
-    for case in earlier:
-        with suppress(DiscardError):
-            run_trial(failure.target, case)
-    failure.target.forget()
+    run_earlier(failure.target, earlier)
     return failure.repeated()
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from fuzzcall.checks.agreement import LEAST_NOTICEABLE_SECONDS, linear_time
+from fuzzcall.checks.agreement import LEAST_NOTICEABLE_SECONDS, is_superlinear
 from fuzzcall.families.output import Output, produce
 from fuzzcall.strategies.rewrite import map_values, message_of, with_message
 from fuzzcall.triage.target import Target
@@ -50,6 +50,6 @@ def grows_too_fast(target: Target, case: Case, output: Output, mode: Mode) -> bo
         return False  # No one payload makes it long.
     ladder = [(len(shorter.ids), target.run(job(rung, shorter)).cpu) for rung, shorter in lower]
     # Noise only ever adds time, so the top rung counts at the lesser of two runs.
-    return linear_time([*ladder, (len(output.ids), first)]) and linear_time(
+    return is_superlinear([*ladder, (len(output.ids), first)]) and is_superlinear(
         [*ladder, (len(output.ids), min(first, target.run(top).cpu))]
     )

@@ -10,7 +10,6 @@ from fuzzcall.engines.interface import Engine, Parsers
 from fuzzcall.engines.parser_choice import choose_parsers
 from fuzzcall.engines.specs import start_engine
 from fuzzcall.families import catalog, conversation
-from fuzzcall.families.format import Format
 from fuzzcall.families.output import Output
 from fuzzcall.families.syntax import Shape, syntax_of
 from fuzzcall.values.base import JsonObject
@@ -26,10 +25,6 @@ _SECONDS_PER_TOKEN = 0.01
 _REMEMBERED_RESPONSES = 256
 
 
-def load_format(aim: Aim) -> Format:
-    return catalog.load_model(aim.model) if aim.model else catalog.load(aim.format)
-
-
 class Target:
     def __init__(self, engine: Engine, aim: Aim) -> None:
         """Raises UnsupportedError when the engine has no parser for the format."""
@@ -38,7 +33,7 @@ class Target:
             # Before the format is loaded, so that nothing is downloaded for a pair that cannot run.
             choose_parsers(engine, catalog.select([aim.format])[0], overrides)
         self.engine = engine
-        self.format = load_format(aim)
+        self.format = catalog.load_aimed(aim)
         self.endpoint = engine.open(self.format, overrides)
         self.setup = Setup(
             aim=aim,

@@ -1,6 +1,7 @@
 """A trial: one case run on one target, and judged."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from fuzzcall.checks.accumulate import accumulate
@@ -12,7 +13,7 @@ from fuzzcall.families.output import Output, produce
 from fuzzcall.triage.intended import as_intended
 from fuzzcall.triage.ladder import grows_too_fast
 from fuzzcall.triage.target import Target
-from fuzzcall.values.case import Call, Case, Message
+from fuzzcall.values.case import Case
 from fuzzcall.values.errors import DiscardError
 from fuzzcall.values.finding import Sample
 from fuzzcall.values.reply import Reply
@@ -68,9 +69,7 @@ def _interference(target: Target, evidence: Evidence, mode: Mode, choices: list[
 
 def _next_turn(target: Target, evidence: Evidence, mode: Mode, reply: Reply) -> Iterator[Verdict]:
     """Sends the reply back as a client would, with the engine's own ids and argument text."""
-    calls = tuple(Call(name=call.name, arguments=call.arguments or {}) for call in reply.calls)
-    message = Message(reasoning=reply.reasoning, content=reply.content, calls=calls)
-    request = evidence.case.request
+    message, request = reply.message, evidence.case.request
     try:
         # What the template itself cannot take back is not the engine's fault.
         target.format.render(request.but(history=(*request.history, message)), message)
@@ -127,3 +126,11 @@ def run_trial(
         if grows_too_fast(target, case, output, mode):
             verdicts.append(Verdict(check="linear_time", symptom="superlinear", mode=mode))
     return replace(trial, verdicts=ranked([as_intended(target.setup, evidence, v) for v in verdicts]))
+
+
+def run_earlier(target: Target, cases: Sequence[Case]) -> None:
+    """Runs the requests that a failure depends on, so that the next job really follows them."""
+    for case in cases:
+        with suppress(DiscardError):
+            run_trial(target, case)
+    target.forget()

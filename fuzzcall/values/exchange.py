@@ -32,8 +32,10 @@ Outcome = Literal[
     "hang",
     "memory",
     "died",
-    "diverted",  # a real server did not emit the script, so there is nothing to judge
+    "diverted",  # a grammar or a server kept the script from coming out: nothing to judge
 ]
+FATAL = ("hang", "memory", "died")
+"""The outcomes that cost a worker its fork."""
 
 Arc = tuple[str, int, int]
 """A file (relative to the engine's root, like `vllm/x.py`), a line, and the next line run in that frame."""

@@ -10,6 +10,10 @@ from fuzzcall.values.reply import Reply
 from fuzzcall.values.verdict import Mode, Verdict
 
 
+def family_of(format: str) -> str:
+    return format.partition("/")[0]
+
+
 class Aim(Value):
     """What the user's flags say about one target. It is enough to open that target again, anywhere."""
 
@@ -42,7 +46,7 @@ class Setup(Value):
 
     @property
     def family(self) -> str:
-        return self.format.partition("/")[0]
+        return family_of(self.format)
 
 
 class Sample(Value):

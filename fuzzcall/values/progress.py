@@ -18,7 +18,7 @@ class Cause(Value):
     case: Case
     verdict: Verdict
     trigger: tuple[str, ...]
-    """Every feature that the case needs, where the finding names only the telling ones."""
+    """The features that this case needs. The finding's own are those of its first sample."""
     modes: tuple[Mode, ...]
 
 

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from fuzzcall.values.base import JsonObject, Value
+from fuzzcall.values.case import Call, Message
 from fuzzcall.values.exchange import Outcome
 
 ProtocolFault = Literal["call_index", "call_id", "name_repeated"]
@@ -26,3 +27,9 @@ class Reply(Value):
     faults: tuple[ProtocolFault, ...] = ()
     error: str = ""
     site: str = ""
+
+    @property
+    def message(self) -> Message:
+        """The turn that it stands for. Arguments that are no JSON object count as none."""
+        calls = tuple(Call(name=call.name, arguments=call.arguments or {}) for call in self.calls)
+        return Message(reasoning=self.reasoning, content=self.content, calls=calls)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fuzzcall.campaign.run import Summary
 from fuzzcall.families import catalog
-from fuzzcall.report.terminal import show_summary
+from fuzzcall.report.summary import show_summary
 from fuzzcall.values.progress import Progress
 from tests.report.examples import PAYLOAD, UNSAFE, with_sample, wrong_type
 

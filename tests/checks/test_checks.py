@@ -5,7 +5,7 @@ import json
 import pytest
 
 from fuzzcall.checks.accumulate import accumulate
-from fuzzcall.checks.agreement import irrelevant_change, linear_time
+from fuzzcall.checks.agreement import irrelevant_change, is_superlinear
 from fuzzcall.checks.evidence import Evidence
 from fuzzcall.checks.judge import judge
 from fuzzcall.families import catalog
@@ -180,4 +180,4 @@ def test_an_irrelevant_change_may_change_ids_and_nothing_else():
     ids=["quadratic", "linear", "one slow run", "too quick to tell"],
 )
 def test_linear_time(seconds, fires):
-    assert linear_time(list(zip((1000, 2000, 4000), seconds, strict=True))) == fires
+    assert is_superlinear(list(zip((1000, 2000, 4000), seconds, strict=True))) == fires

@@ -30,7 +30,9 @@ def test_loading_a_family_asks_for_one_format():
 
 
 def test_profiles_name_only_pinned_archives():
-    assert {pin for profile in catalog.profiles() for pin in profile.archives} <= set(archives.PINNED)
+    for profile in catalog.profiles():
+        files = (profile.template, *(profile.encoder.files if profile.encoder else ()))
+        assert {file.archive for file in files if file} <= set(archives.PINNED)
 
 
 def test_an_official_template_has_the_hash_of_the_vendors_file():

@@ -5,12 +5,13 @@ from pathlib import Path
 import pytest
 
 from fuzzcall.engines.interface import Parsers
-from fuzzcall.engines.servers import serve, start
+from fuzzcall.engines.servers import start
 from fuzzcall.engines.servers.model import cached_gguf, chat_template
 from fuzzcall.engines.servers.pieces import pieces_of
 from fuzzcall.families import catalog
 from fuzzcall.values.case import Call, Message
 from tests.engines.servers.jobs import QWEN, TOOL, job, needs
+from tests.servers import serve
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

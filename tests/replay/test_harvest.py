@@ -9,7 +9,8 @@ from fuzzcall.campaign.harvest import Harvest
 from fuzzcall.families import catalog
 from fuzzcall.families.output import produce
 from fuzzcall.store.export import NEEDS_SIDECAR, fixture_files, fixture_record, why_no_fixture
-from fuzzcall.store.fixtures import find_record, format_of, imported_case
+from fuzzcall.store.fixtures import find_record
+from fuzzcall.store.imported import format_of, imported_case
 from fuzzcall.values.case import Edit, Raw
 from tests.families.peer import FOLDER
 from tests.replay.findings import ENGINE, HYPHEN, aimed, calling, changed, finding_of, save

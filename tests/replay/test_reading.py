@@ -5,7 +5,8 @@ import json
 import pytest
 
 from fuzzcall.families.output import produce
-from fuzzcall.store.fixtures import find_record, format_of, imported_case, read_records, stored_ids
+from fuzzcall.store.fixtures import find_record, read_records
+from fuzzcall.store.imported import format_of, imported_case, stored_ids
 from fuzzcall.store.records import Record
 from fuzzcall.store.stored import gather
 from fuzzcall.store.tools import read_tools

@@ -58,7 +58,9 @@ def shown_ids(page):
 
 def test_a_link_opens_a_finding_with_all_its_evidence(show, tmp_path, discovery):
     finding, folder = discovery.finding, save(tmp_path, discovery)
-    state.save(tmp_path, "key", Progress(setup=finding.sample.setup, cases=40, arcs=frozenset({1, 2, 3})))
+    state.update(
+        tmp_path, "key", lambda _: Progress(setup=finding.sample.setup, cases=40, arcs=frozenset({1, 2, 3}))
+    )
     page = show(f"#finding-{finding.id}")
     assert page.locator(".output").is_visible()
     assert texts(page, ".output") == [finding.sample.output]

@@ -46,7 +46,7 @@ def test_bad_input_gets_one_line(fuzzcall, tmp_path, arguments, message):
 
 
 def test_a_campaign_without_findings_has_a_report(tmp_path, discovery):
-    state.save(tmp_path, "key", Progress(setup=discovery.finding.sample.setup, cases=1234))
+    state.update(tmp_path, "key", lambda _: Progress(setup=discovery.finding.sample.setup, cases=1234))
     assert write_report(tmp_path, tmp_path / "report.html") == []
     assert "0 findings in 1,234 cases" in (tmp_path / "report.html").read_text()
 

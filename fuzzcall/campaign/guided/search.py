@@ -7,10 +7,10 @@ from dataclasses import replace
 from fuzzcall.campaign.guided.libfuzzer import LibFuzzer
 from fuzzcall.campaign.guided.mutate import MOST_TOKENS, as_raw, mutate
 from fuzzcall.campaign.search import Search
-from fuzzcall.campaign.shrink.minimise import with_answer
 from fuzzcall.families.output import produce
 from fuzzcall.families.syntax import syntax_of
 from fuzzcall.strategies.generate import draw_case
+from fuzzcall.triage.answer import with_answer
 from fuzzcall.triage.target import Target
 from fuzzcall.triage.trial import Trial
 from fuzzcall.values.case import Case

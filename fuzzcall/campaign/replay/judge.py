@@ -1,21 +1,22 @@
 """Running one crasher or one fixture on a target."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from fuzzcall.campaign.replay.result import Judgement
 from fuzzcall.campaign.replay.spec import NONSTREAM, grades, splits_of
 from fuzzcall.checks.compare import calls_symptom, text_symptom
 from fuzzcall.checks.evidence import Evidence
-from fuzzcall.checks.judge import FATAL, classify, ranked
+from fuzzcall.checks.judge import classify, ranked
 from fuzzcall.families.output import Output, produce
-from fuzzcall.store.fixtures import imported_case
+from fuzzcall.store.imported import imported_case
 from fuzzcall.store.records import Record
 from fuzzcall.triage.failure import alike
 from fuzzcall.triage.target import Target
-from fuzzcall.triage.trial import Trial, run_trial
-from fuzzcall.values.case import Call, Case, Message, Raw
+from fuzzcall.triage.trial import Trial, run_earlier, run_trial
+from fuzzcall.values.case import Case, Raw
 from fuzzcall.values.errors import DiscardError, HarnessError, UnsupportedError
+from fuzzcall.values.exchange import FATAL
 from fuzzcall.values.finding import Finding
 from fuzzcall.values.reply import Reply
 from fuzzcall.values.verdict import FAILING, SYMPTOMS, Class, Verdict
@@ -46,10 +47,7 @@ def _following(target: Target, earlier: Sequence[Case]) -> Iterator[None]:
     """A worker that has seen only the earlier cases. Whatever they spoil is cleared afterwards."""
     if earlier:
         target.reset()
-        for case in earlier:
-            with suppress(DiscardError):
-                run_trial(target, case)
-        target.forget()
+        run_earlier(target, earlier)
     try:
         yield
     finally:
@@ -133,8 +131,7 @@ def _contradicts_template(trial: Trial) -> bool:
     # Markup that was passed through as text renders back too.
     if (case.message.calls and not reply.calls) or output.syntax.markers_in(reply.reasoning + reply.content):
         return False
-    calls = tuple(Call(name=call.name, arguments=call.arguments or {}) for call in reply.calls)
-    reading = Message(reasoning=reply.reasoning.strip(), content=reply.content.strip(), calls=calls)
+    reading = reply.message.but(reasoning=reply.reasoning.strip(), content=reply.content.strip())
     differs = calls_symptom(case.message.calls, reply.calls) or text_symptom(case.message, reply)
     try:
         return differs not in (None, "edge_whitespace") and (

@@ -11,7 +11,7 @@ from fuzzcall.campaign.replay.result import Judgement, Result
 from fuzzcall.campaign.replay.spec import STRATEGIES
 from fuzzcall.engines import specs
 from fuzzcall.families import catalog
-from fuzzcall.store.fixtures import format_of
+from fuzzcall.store.imported import format_of
 from fuzzcall.store.records import Record
 from fuzzcall.store.stored import Crasher, Stored
 from fuzzcall.store.tools import require_valid_schema

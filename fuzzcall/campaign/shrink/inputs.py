@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from fuzzcall.families.catalog import load_aimed
 from fuzzcall.families.format import Format
 from fuzzcall.store import crashers
 from fuzzcall.store.files import read_text
-from fuzzcall.store.fixtures import find_record, format_of, imported_case
+from fuzzcall.store.fixtures import find_record
+from fuzzcall.store.imported import format_of, imported_case
 from fuzzcall.store.tools import declared_tools
 from fuzzcall.store.trust import trusted_aim
-from fuzzcall.triage.target import load_format
 from fuzzcall.values.case import Case, Raw, Request, Tool
 from fuzzcall.values.errors import FuzzcallError
 from fuzzcall.values.finding import Aim
@@ -59,11 +60,11 @@ def suspects(given: Given, notify: Callable[[str], None]) -> list[Suspect]:
         else:
             aims = given.aims([] if given.names_format else [format_of(record).slug])
         after = record.sidecar.after if record.sidecar else ()
-        return [Suspect(aim, imported_case(record, load_format(aim)), after=after) for aim in aims]
+        return [Suspect(aim, imported_case(record, load_aimed(aim)), after=after) for aim in aims]
     if not (given.names_format and given.tools):
         raise FuzzcallError(f"{path}: raw output needs --family (or --model), and its request's --tools.")
     tools = declared_tools(given.tools, notify)
-    return [Suspect(aim, case) for aim in given.aims([]) for case in _pasted(path, load_format(aim), tools)]
+    return [Suspect(aim, case) for aim in given.aims([]) for case in _pasted(path, load_aimed(aim), tools)]
 
 
 def _stored_aims(aim: Aim, given: Given) -> list[Aim]:

@@ -1,37 +1,30 @@
 """Shrinking one given case."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-from itertools import islice
 from pathlib import Path
 from random import Random
-from typing import Any
 
 from fuzzcall.campaign.shrink.inputs import Suspect
 from fuzzcall.families.output import produce
 from fuzzcall.families.recognise import recognise
 from fuzzcall.store.merge import save_merged
 from fuzzcall.strategies.deliveries import random_splits
-from fuzzcall.strategies.rewrite import is_valid, with_delivery
+from fuzzcall.strategies.rewrite import with_delivery
+from fuzzcall.triage.answer import with_answer
 from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.investigate import Discovery, investigate
-from fuzzcall.triage.raw_changes import with_text
 from fuzzcall.triage.shrink import Shrinker
 from fuzzcall.triage.target import Target, Targets
 from fuzzcall.triage.trial import Trial, run_trial
-from fuzzcall.values.arguments import rebuild
-from fuzzcall.values.case import Call, Case, Message
+from fuzzcall.values.case import Case
 from fuzzcall.values.errors import DiscardError, FuzzcallError, HarnessError, UnsupportedError
 from fuzzcall.values.finding import Aim, Finding
-from fuzzcall.values.reply import Reply
 from fuzzcall.values.verdict import Verdict
 
 _RANDOM_SPLITS = 8
-_MOST_MARKERS_TRIED = 100
-_PLACEHOLDER = "QuotedMarker"
 _MOST_TOKENS_STREAMED_FIRST = 1000
 """Many parsers read a stream in quadratic time, so longer output takes seconds."""
 
@@ -64,46 +57,6 @@ def _trials(target: Target, case: Case) -> Iterator[Trial]:
         for splits in ((), *(random_splits(rng, len(output.ids)) for _ in range(_RANDOM_SPLITS))):
             for with_last in (False, True):
                 yield run_trial(target, with_delivery(case, splits=splits, stop_with_last=with_last), output)
-
-
-def _reading(reply: Reply, restore: Callable[[Any], Any] = lambda value: value) -> Iterator[Message]:
-    if reply.calls and all(call.arguments is not None for call in reply.calls):
-        calls = tuple(
-            Call(name=call.name, arguments=rebuild(call.arguments or {}, restore)) for call in reply.calls
-        )
-        reasoning, content = restore(reply.reasoning.strip()), restore(reply.content.strip())
-        yield Message(reasoning=reasoning, content=content, calls=calls)
-
-
-def _restored(marker: str, value: Any) -> Any:
-    return value.replace(_PLACEHOLDER, marker) if isinstance(value, str) else value
-
-
-def _readings(target: Target, trial: Trial) -> Iterator[Message]:
-    """What the engine makes of raw output, and then of it with one marker taken as quoted text."""
-    for reply in sorted(trial.replies.values(), key=lambda reply: -len(reply.calls)):
-        yield from _reading(reply)
-    if any(verdict.area == "time" for verdict in trial.verdicts):
-        return
-    text = trial.output.text
-    for marker in islice(trial.output.syntax.marker_pattern.finditer(text), _MOST_MARKERS_TRIED):
-        hidden = with_text(trial.case, text[: marker.start()] + _PLACEHOLDER + text[marker.end() :])
-        with suppress(DiscardError):
-            reply = run_trial(target, hidden, modes=["whole"]).replies["whole"]
-            yield from _reading(reply, partial(_restored, marker[0]))
-
-
-def with_answer(target: Target, trial: Trial) -> Trial:
-    """A reading that the template writes as this very output is the expected answer."""
-    if trial.case.message is not None:
-        return trial
-    declared = {tool.name for tool in trial.case.request.tools}
-    for message in _readings(target, trial):
-        if all(call.name in declared for call in message.calls):
-            case = recognise(target.format, trial.case.but(message=message))
-            if case.raw is None and is_valid(case) and (known := run_trial(target, case)).failures:
-                return known
-    return trial
 
 
 def failing_as(target: Target, case: Case, verdict: Verdict) -> Failure | None:

@@ -2,17 +2,15 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import Path
 
-from fuzzcall.engines.servers import llama_server, transformers_serve
+from fuzzcall.engines.servers import transformers_serve
 from fuzzcall.engines.servers.compatible import Compatible
 from fuzzcall.engines.servers.engine import Server
 from fuzzcall.engines.servers.llama_server import LlamaServer
 from fuzzcall.engines.servers.ollama import Ollama
-from fuzzcall.engines.servers.process import MEMORY, Process, Site
+from fuzzcall.engines.servers.process import Site
 from fuzzcall.engines.servers.transformers_serve import TransformersServe
 from fuzzcall.engines.servers.wire import Client, SilenceError, plain_url
 from fuzzcall.values.errors import FuzzcallError
@@ -23,7 +21,6 @@ _SERVERS: dict[str, tuple[str, Callable[[Path], Server]]] = {
     TransformersServe.name: ("transformers", TransformersServe),
 }
 NAMES = tuple(_SERVERS)
-_LAUNCHES = {LlamaServer.name: llama_server.launch, TransformersServe.name: transformers_serve.launch}
 
 
 def start(spec: str, notify: Callable[[str], object] = lambda _: None) -> Server:
@@ -31,7 +28,7 @@ def start(spec: str, notify: Callable[[str], object] = lambda _: None) -> Server
     spec = spec.strip()
     if spec.lower().startswith(("http://", "https://")):
         return _connect(Client(plain_url(spec, "--engine").removesuffix("/v1")))
-    name, binary = _find(spec)
+    name, binary = find(spec)
     notify(f"Starting {binary}")
     server = _SERVERS[name][1](binary)
     try:
@@ -42,33 +39,8 @@ def start(spec: str, notify: Callable[[str], object] = lambda _: None) -> Server
     return server
 
 
-def installed(spec: str) -> bool:
-    """Whether `NAME` or `NAME@PATH` names a server that could be started."""
-    try:
-        return bool(_find(spec))
-    except FuzzcallError:
-        return False
-
-
-@contextmanager
-def serve(spec: str, model: Path, memory: int = MEMORY) -> Iterator[str]:
-    """Run `llama-server` on a GGUF file or `transformers-serve` on a folder, and yield the URL with `/v1`.
-
-    The model's name is its absolute path.
-    """
-    name, binary = _find(spec)
-    if name not in _LAUNCHES:
-        raise FuzzcallError(f"{name} cannot be started on a path: use {' or '.join(_LAUNCHES)}.")
-    if not model.exists():
-        raise FuzzcallError(f"{model} does not exist: name a GGUF file or a model's folder.")
-    process = Process(replace(_LAUNCHES[name](model.absolute(), binary), memory=memory))
-    try:
-        yield f"{process.client.root}/v1"
-    finally:
-        process.stop()
-
-
-def _find(spec: str) -> tuple[str, Path]:
+def find(spec: str) -> tuple[str, Path]:
+    """The name and the program of `NAME` or `NAME@PATH`."""
     name, _, path = spec.partition("@")
     name = name.lower()
     if name not in _SERVERS:

@@ -19,7 +19,7 @@ from fuzzcall.values.errors import HarnessError
 LOOPBACK = "127.0.0.1"
 PORT = "{port}"
 """Stands for the free port in a launch's command and variables."""
-MEMORY = 4 << 30
+_MEMORY = 4 << 30
 
 _START_SECONDS = 300
 _INHERITED = ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
@@ -44,7 +44,6 @@ class Launch:
     command: tuple[str, ...]
     variables: dict[str, str] = field(default_factory=dict)
     health: str = "/health"
-    memory: int = MEMORY
 
 
 class Process:
@@ -58,7 +57,7 @@ class Process:
         variables = {name: self._fill(value) for name, value in launch.variables.items()}
         keeper = [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py"))]
         self._keeper = subprocess.Popen(
-            [*keeper, str(os.getpid()), home, str(launch.memory), *map(self._fill, launch.command)],
+            [*keeper, str(os.getpid()), home, str(_MEMORY), *map(self._fill, launch.command)],
             env={**inherited, **_SETTINGS, "HOME": home, "TMPDIR": home, **variables},
             cwd=home,
             stdin=subprocess.DEVNULL,

@@ -17,7 +17,6 @@ from fuzzcall.values.case import Request
 from fuzzcall.values.exchange import Job
 from fuzzcall.values.finding import Finding
 
-ENGINES = ("transformers", "vllm", "sglang")
 MOST_LINES = 39
 _WIDTH = 110
 

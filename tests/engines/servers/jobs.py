@@ -5,10 +5,10 @@ from functools import cache
 
 import pytest
 
-from fuzzcall.engines.servers import installed
 from fuzzcall.families import conversation
 from fuzzcall.values.case import Call, Message, Request, Tool
 from fuzzcall.values.exchange import Job
+from tests.servers import installed
 
 TOOL = Tool(
     name="note",

@@ -4,7 +4,6 @@ from contextlib import closing
 
 import pytest
 
-from fuzzcall.engines.servers import serve
 from fuzzcall.families import catalog
 from fuzzcall.store import crashers
 from fuzzcall.strategies.generate import PLAIN
@@ -16,6 +15,7 @@ from fuzzcall.values.case import Call, Raw
 from fuzzcall.values.errors import FuzzcallError
 from fuzzcall.values.finding import Aim, Finding
 from tests.engines.servers.jobs import QWEN, needs
+from tests.servers import serve
 
 LLAMA = "llama/llama3-json"
 JSON_ANSWER = with_message(PLAIN, calls=(), content='{"city": "Paris"}')

@@ -15,13 +15,14 @@ import psutil
 import pytest
 
 from fuzzcall.engines.interface import Parsers
-from fuzzcall.engines.servers import model_name, serve, start, write_model
+from fuzzcall.engines.servers import model_name, start, write_model
 from fuzzcall.engines.servers.compatible import Compatible
 from fuzzcall.engines.servers.endpoint import REPLAY_PORT
 from fuzzcall.engines.servers.wire import Client
 from fuzzcall.families import catalog
 from fuzzcall.values.errors import FuzzcallError, UnsupportedError
 from tests.engines.servers.jobs import CALL, QWEN, broken, calls_of, job, needs
+from tests.servers import serve
 
 
 @pytest.fixture(scope="module")
