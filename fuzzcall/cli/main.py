@@ -4,11 +4,12 @@ import os
 import signal
 import sys
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 from fuzzcall.cli.settings import defaults_from_pyproject
+from fuzzcall.report.text import one_line
 from fuzzcall.values.errors import FuzzcallError
 
 _COMMANDS = (
@@ -50,6 +51,11 @@ def _start(
     context.default_map = defaults_from_pyproject(context)
 
 
+def _fail(message: str) -> NoReturn:
+    print(f"fuzzcall: {one_line(message)}", file=sys.stderr)
+    sys.exit(2)
+
+
 def main() -> None:
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
@@ -57,9 +63,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(prog_name="fuzzcall")
+        # With no arguments, typer's usage error is the help page, which it prints itself.
+        sys.exit(app(prog_name="fuzzcall", standalone_mode=len(sys.argv) == 1))
+    except typer.TyperException as error:
+        _fail(f"{error.format_message().rstrip('.')}. See --help.".replace("?.", "?"))
     except (FuzzcallError, OSError) as error:
-        from fuzzcall.report.text import one_line
-
-        print(f"fuzzcall: {one_line(str(error))}", file=sys.stderr)
-        sys.exit(2)
+        _fail(str(error))
