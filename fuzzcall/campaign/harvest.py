@@ -48,13 +48,23 @@ class Harvest:
     def all(self, findings: Sequence[Finding], out: Path) -> Iterator[Harvested]:
         with corpus.locked(self.root):
             present = corpus.names_in(self.root)
-            for finding in findings:
-                if finding.id in present:
-                    yield Harvested(finding.id, "present")
-                else:
-                    yield self._one(finding, out / finding.id)
+            start = 0
+            # Batches double: the first results show at once, and rewriting files takes linear time in all.
+            while chosen := findings[start : 2 * start + 1]:
+                yield from self._saved(chosen, present, out)
+                start += len(chosen)
 
-    def _one(self, finding: Finding, folder: Path) -> Harvested:
+    def _saved(self, findings: Sequence[Finding], present: set[str], out: Path) -> list[Harvested]:
+        batch = corpus.Batch(self.root)
+        try:
+            return [
+                Harvested(each.id, "present") if each.id in present else self._one(each, out / each.id, batch)
+                for each in findings
+            ]
+        finally:
+            batch.write()
+
+    def _one(self, finding: Finding, folder: Path, batch: corpus.Batch) -> Harvested:
         def skipped(reason: str) -> Harvested:
             return Harvested(finding.id, "skipped", reason)
 
@@ -87,5 +97,5 @@ class Harvest:
         data["tags"] = [tag for tag in data["tags"] if tag != NEEDS_SIDECAR]
         if alone.status != "fail":
             data["tags"].append(NEEDS_SIDECAR)
-        file = corpus.add(self.root, finding.engine, format, data, _portable(sample))
+        file = batch.add(finding.engine, format, data, _portable(sample))
         return Harvested(finding.id, "added", str(file))

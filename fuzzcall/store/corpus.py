@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -69,15 +69,32 @@ def _described(file: Path, format: Format) -> JsonObject | None:
     }
 
 
-def add(root: Path, engine: str, format: Format, record: JsonObject, sidecar: Sidecar) -> Path:
-    """Appends a record to its engine's file. The record goes last, so that it never lacks the rest."""
-    file = root / format.profile.family / f"{re.sub(r'[^a-z0-9]+', '-', engine.lower())}.jsonl"
-    if family := _described(file.with_name(FAMILY_FILE), format):
-        write_text(file.with_name(FAMILY_FILE), dumps(family, indent=2))
-    write_text(sidecar_of(file), sidecar_text(read_sidecars(file).fixtures | {record["id"]: sidecar}))
+class Batch:
+    """Records on their way into a corpus. A file is rewritten once for all that it gains."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._waiting: dict[Path, list[tuple[JsonObject, Sidecar]]] = {}
+
+    def add(self, engine: str, format: Format, record: JsonObject, sidecar: Sidecar) -> Path:
+        """Gives the file that the record will be in."""
+        file = self._root / format.profile.family / f"{re.sub(r'[^a-z0-9]+', '-', engine.lower())}.jsonl"
+        if family := _described(file.with_name(FAMILY_FILE), format):
+            write_text(file.with_name(FAMILY_FILE), dumps(family, indent=2))
+        self._waiting.setdefault(file, []).append((record, sidecar))
+        return file
+
+    def write(self) -> None:
+        for file, entries in self._waiting.items():
+            _append(file, entries)
+
+
+def _append(file: Path, entries: Sequence[tuple[JsonObject, Sidecar]]) -> None:
+    """The records go last, so that they never lack their sidecars."""
+    sidecars = {record["id"]: sidecar for record, sidecar in entries}
+    write_text(sidecar_of(file), sidecar_text(read_sidecars(file).fixtures | sidecars))
     # As bytes, so that a BOM and CRLF stay as they are.
     earlier = file.read_bytes().decode() if file.exists() else ""
     if earlier.removeprefix("\ufeff") and not earlier.endswith("\n"):
         earlier += "\n"
-    write_text(file, earlier + record_line(record))
-    return file
+    write_text(file, earlier + "".join(record_line(record) for record, _ in entries))

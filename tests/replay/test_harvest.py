@@ -6,10 +6,11 @@ import jsonschema
 import pytest
 
 from fuzzcall.campaign.harvest import Harvest
+from fuzzcall.campaign.replay.replayer import Replayer
 from fuzzcall.families import catalog
 from fuzzcall.families.output import produce
 from fuzzcall.store.export import NEEDS_SIDECAR, fixture_files, fixture_record, why_no_fixture
-from fuzzcall.store.fixtures import find_record
+from fuzzcall.store.fixtures import find_record, read_records
 from fuzzcall.store.imported import format_of, imported_case
 from fuzzcall.values.case import Edit, Raw
 from tests.families.peer import FOLDER
@@ -104,3 +105,18 @@ def test_the_corpus_holds_no_local_path(tmp_path, targets, hyphen):
     local = aimed(hyphen, engine="transformers@/home/someone/checkout")
     assert harvest(targets, tmp_path, local, engines=[ENGINE]) == ["added"]
     assert not any(b"someone" in text for text in contents(tmp_path).values())
+
+
+def test_an_interruption_keeps_what_was_replayed(tmp_path, targets, hyphen, monkeypatch):
+    replay = Replayer.one
+
+    def until_the_last(replayer, record, spec):
+        if record.id.endswith("f5"):
+            raise KeyboardInterrupt
+        return replay(replayer, record, spec)
+
+    monkeypatch.setattr(Replayer, "one", until_the_last)
+    with pytest.raises(KeyboardInterrupt):
+        harvest(targets, tmp_path, *(hyphen.but(id=f"f{number}") for number in range(6)))
+    records = read_records(tmp_path / "gemma4" / "transformers.jsonl")
+    assert [record.id for record in records if record.sidecar] == [f"gemma4/f{number}" for number in range(5)]
