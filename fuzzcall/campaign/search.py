@@ -132,12 +132,9 @@ class Search:
 
     def _traced(self, case: Case, output: Output) -> Trial:
         target, round = self._target, self._round
-        target.arcs = set()
-        try:
+        with target.tracing() as taken:
             trial = run_trial(target, case, output)
-            arcs = {zlib.crc32(repr(arc).encode()) for arc in target.arcs}
-        finally:
-            target.arcs = None
+        arcs = {zlib.crc32(repr(arc).encode()) for arc in taken}
         if new := arcs - round.progress.arcs - self._arcs:
             self._arcs |= new
             if "coverage" in round.tactics.devices and not (case.edits or trial.failures or trial.unjudged):

@@ -44,13 +44,13 @@ def _toolbox(tools: Sequence[Tool] | None) -> Toolbox | None:
     return toolbox
 
 
-def _unrendered(shapes: list[Shape], tools: Sequence[Tool] | None) -> st.SearchStrategy[Case]:
+def _unrendered(tools: Sequence[Tool] | None) -> st.SearchStrategy[Case]:
     toolbox = _toolbox(tools)
     weights = {name: weight for name, weight in generate.WEIGHTS.items() if name != "no_tools"}
 
     def draw(rng: Random) -> Case:
         try:
-            return generate.draw_case(rng, NO_SYNTAX, shapes, toolbox, weights)
+            return generate.draw_case(rng, NO_SYNTAX, _ANY_SHAPE, toolbox, weights)
         except DiscardError:
             reject()
 
@@ -59,7 +59,7 @@ def _unrendered(shapes: list[Shape], tools: Sequence[Tool] | None) -> st.SearchS
 
 def messages(tools: Sequence[Tool] | None = None) -> st.SearchStrategy[tuple[tuple[Tool, ...], Message]]:
     """Tools, and a message with reasoning, content and zero to several valid calls to them."""
-    return _unrendered(_ANY_SHAPE, tools).map(lambda case: (case.request.tools, message_of(case)))
+    return _unrendered(tools).map(lambda case: (case.request.tools, message_of(case)))
 
 
 def tool_calls(tools: Sequence[Tool] | None = None) -> st.SearchStrategy[tuple[Tool, Call]]:

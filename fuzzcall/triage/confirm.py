@@ -2,8 +2,8 @@
 
 import shlex
 
-from fuzzcall.engines.servers import NAMES
 from fuzzcall.engines.servers.endpoint import NOT_EMITTED, ServerEndpoint
+from fuzzcall.engines.specs import SERVERS
 from fuzzcall.triage.target import Target
 from fuzzcall.triage.trial import run_earlier, run_trial
 from fuzzcall.values.errors import DiscardError, FuzzcallError
@@ -12,7 +12,7 @@ from fuzzcall.values.reply import Reply
 from fuzzcall.values.verdict import Verdict
 
 SERVER_OF = {"llamacpp": "llama-server", "transformers": "transformers-serve"} | {
-    name: name for name in NAMES
+    name: name for name in SERVERS
 }
 """By engine, the server that fuzzcall can start."""
 
@@ -45,7 +45,7 @@ def _serves(server: str, engine: str) -> bool:
     """A confirmation on another engine's server would confirm nothing."""
     own = SERVER_OF.get(engine)
     # Behind a URL, only Ollama and llama-server say what they are.
-    return server == own if server in NAMES else own not in ("ollama", "llama-server")
+    return server == own if server in SERVERS else own not in ("ollama", "llama-server")
 
 
 def _same(verdict: Verdict, other: Verdict) -> bool:
@@ -61,7 +61,7 @@ def confirm(target: Target, finding: Finding) -> tuple[Confirmation, Reply]:
             f"{target.setup.aim.engine} is no server of {finding.engine}. "
             "Name one with --engine, or try another engine with `fuzzcall replay`."
         )
-    server = f"{name} {target.engine.version}" if name in NAMES else target.setup.aim.engine
+    server = f"{name} {target.engine.version}" if name in SERVERS else target.setup.aim.engine
 
     def cannot(reason: object) -> FuzzcallError:
         return FuzzcallError(f"{finding.id} cannot be tried on {server}: {reason}. It is left as it was.")

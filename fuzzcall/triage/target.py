@@ -1,6 +1,7 @@
 """A target: one format on one engine, ready to be asked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -49,8 +50,7 @@ class Target:
         self.parses = 0
         self.engine_cpu = 0.0
         self.patience = PATIENCE
-        self.arcs: set[Arc] | None = None
-        """While this is a set, every job is traced into it."""
+        self._arcs: set[Arc] | None = None
         self._responses: dict[str, Response] = {}
 
     @cached_property
@@ -98,21 +98,30 @@ class Target:
 
     def run(self, job: Job) -> Response:
         """Really runs the job."""
-        response = self.endpoint.run(job if self.arcs is None else replace(job, trace=True))
+        response = self.endpoint.run(job if self._arcs is None else replace(job, trace=True))
         self.parses += 1
         self.engine_cpu += response.cpu
-        if self.arcs is not None:
-            self.arcs |= response.arcs
+        if self._arcs is not None:
+            self._arcs |= response.arcs
         return response
 
     def ask(self, job: Job) -> Response:
         """Runs the job, unless it has just been run."""
         key = repr(job)
-        if self.arcs is not None or key not in self._responses:
+        if self._arcs is not None or key not in self._responses:
             if len(self._responses) >= _REMEMBERED_RESPONSES:
                 self._responses.clear()
             self._responses[key] = self.run(job)
         return self._responses[key]
+
+    @contextmanager
+    def tracing(self) -> Iterator[set[Arc]]:
+        """Every job inside the block really runs, and adds its arcs to the set."""
+        self._arcs = set()
+        try:
+            yield self._arcs
+        finally:
+            self._arcs = None
 
     def forget(self) -> None:
         """The next job really runs, even if it has just been run."""

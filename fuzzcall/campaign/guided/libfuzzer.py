@@ -26,13 +26,10 @@ def atheris_site() -> Path:
 
 
 def _files_run(target: Target, cases: Sequence[Case]) -> set[str]:
-    target.arcs = set()
-    try:
+    with target.tracing() as arcs:
         for case in cases:
             run_trial(target, case)
-        return {file for file, _, _ in target.arcs}
-    finally:
-        target.arcs = None
+    return {file for file, _, _ in arcs}
 
 
 class LibFuzzer:

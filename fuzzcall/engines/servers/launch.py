@@ -20,7 +20,6 @@ _SERVERS: dict[str, tuple[str, Callable[[Path], Server]]] = {
     LlamaServer.name: ("llama-server", LlamaServer),
     TransformersServe.name: ("transformers", TransformersServe),
 }
-NAMES = tuple(_SERVERS)
 
 
 def start(spec: str, notify: Callable[[str], object] = lambda _: None) -> Server:
@@ -44,7 +43,7 @@ def find(spec: str) -> tuple[str, Path]:
     name, _, path = spec.partition("@")
     name = name.lower()
     if name not in _SERVERS:
-        raise FuzzcallError(f"Unknown server {spec!r}: use {', '.join(NAMES)} or a URL.")
+        raise FuzzcallError(f"Unknown server {spec!r}: use {', '.join(_SERVERS)} or a URL.")
     program = _SERVERS[name][0]
     candidates = [Path(path).expanduser()] if path else [Path(each, program) for each in os.get_exec_path()]
     for candidate in map(Path.absolute, candidates):

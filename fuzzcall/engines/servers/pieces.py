@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import groupby, product
 
+from fuzzcall.families import bpe
 from fuzzcall.families.format import Format
 from fuzzcall.families.probes import PROBE_TOOL, probe_with
 from fuzzcall.values.case import Request
@@ -15,11 +16,6 @@ _LOWEST_IDS = 2048
 _MOST_TOKENS = 16384
 _PRIVATE_USE = range(0xF0000, 0xFFFFE)
 PARTIAL = "\ufffd"
-
-# Byte-level BPE files spell a printable byte as itself, and number the others from U+0100.
-_PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
-_OTHERS = sorted(set(range(256)) - set(_PRINTABLE))
-_SPELLING = {byte: 256 + rank for rank, byte in enumerate(_OTHERS)}
 
 
 class Pieces:
@@ -56,15 +52,10 @@ class Pieces:
 
     def ordinary(self) -> list[str]:
         """The ordinary tokens, as byte-level BPE files spell them."""
-        return list(map(_spelt, self._ordinary))
+        return list(map(bpe.spelt, self._ordinary))
 
     def merges(self) -> list[tuple[str, str]]:
-        return [
-            (_spelt(piece[:cut]), _spelt(piece[cut:]))
-            for piece in self._ordinary
-            for cut in range(1, len(piece))
-            if piece[:cut] in self._ordinary and piece[cut:] in self._ordinary
-        ]
+        return bpe.merges(self.ordinary())
 
     def spell(self, text: str) -> Iterator[int]:
         """Text in ordinary tokens, the longest first."""
@@ -134,7 +125,3 @@ def _piece(format: Format, ids: tuple[int, ...]) -> str:
 @lru_cache(maxsize=64)
 def _lead(format: Format) -> list[int]:
     return format.encode("x")[0]
-
-
-def _spelt(piece: bytes) -> str:
-    return piece.decode("latin-1").translate(_SPELLING)
