@@ -5,10 +5,12 @@ import json
 import keyword
 import re
 from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fuzzcall.checks.compare import calls_symptom, text_symptom
 from fuzzcall.checks.evidence import Evidence
+from fuzzcall.families.format import Format
 from fuzzcall.families.layout import Gap, Layout, Span
 from fuzzcall.families.syntax import Syntax
 from fuzzcall.values.arguments import descendants, json_type, keys_in, rebuild, same_json, schema_errors
@@ -33,6 +35,9 @@ class Excuse(NamedTuple):
 
 _NO_ESCAPE = Excuse("format", "a payload holds a delimiter for which the format has no escape")
 _OTHER_READING = Excuse("format", "the output has another honest reading")
+_SKIPPED_TOKEN = Excuse("policy", "a control token in a value is skipped when the output is decoded")
+_PROMPT_TAIL = 60
+"""Characters. A marker this near a prompt's end is the start of the output, prefilled."""
 
 
 def _lacks_escape(span: Span, following: Gap, layout: Layout, syntax: Syntax) -> bool:
@@ -62,6 +67,30 @@ def _holds_unescaped_entity(evidence: Evidence, message: Message) -> bool:
     return "<![CDATA[" in evidence.output.format.render(*shape.example({"a": "<&"}))[0]
 
 
+@cache
+def _prompt_switches(format: Format, syntax: Syntax) -> tuple[str, ...]:
+    """Tokens that turn thinking on from inside a prompt, and are no part of any output."""
+    examples = [shape.example() for shape in syntax.shapes]
+    prompts = [format.prompt(request) for request, _ in examples]
+    own = [*(format.render(*example)[0] for example in examples), *(p[-_PROMPT_TAIL:] for p in prompts)]
+    return tuple(
+        token
+        for token in syntax.tokens
+        if token in syntax.reasoning_markers
+        and any(token in prompt for prompt in prompts)
+        and not any(token in text for text in own)
+    )
+
+
+def _foreign_tokens(evidence: Evidence) -> tuple[str, ...]:
+    """Control tokens that are no part of the format's output."""
+    syntax = evidence.output.syntax
+    # Where the template writes no opener, the token that it leaves out is the format's own.
+    if evidence.case.delivery.markers_as_text or not syntax.call_openers:
+        return ()
+    return (*syntax.unrendered, *_prompt_switches(evidence.output.format, syntax))
+
+
 def case_excuse(evidence: Evidence) -> Excuse | None:
     """A reason, known before any reply is read, why engines may get this case wrong."""
     output, request = evidence.output, evidence.case.request
@@ -85,6 +114,10 @@ def case_excuse(evidence: Evidence) -> Excuse | None:
         return Excuse("policy", "a final U+FFFD is taken for half a character")
     if layout and _holds_unescaped_entity(evidence, message):
         return _NO_ESCAPE
+    keys = [key for call in message.calls for key in keys_in(call.arguments) if syntax.markers_in(key)]
+    if any(token in key for key in keys for token in _foreign_tokens(evidence)):
+        # Without the token the key is not the schema's, and anything may follow from that.
+        return _SKIPPED_TOKEN
     quoted = {marker for text in prose for marker in syntax.markers_in(text)}
     if quoted & syntax.reasoning_markers:
         return _NO_ESCAPE
@@ -134,13 +167,15 @@ def _respects_types(evidence: Evidence, call: Call, meant: Message) -> bool:
 
 
 def _with_literals_restored(meant: Call, read: Call) -> Call:
-    """`read`, with each unquoted string that the engine took for a literal turned back."""
-    restored = {
-        key: wanted
-        if isinstance(wanted := meant.arguments.get(key), str) and _is_literal_of(wanted, got)
-        else got
-        for key, got in read.arguments.items()
-    }
+    """`read`, with each unquoted string that the engine took for a literal turned back.
+
+    So is a number that it only spelt another way, such as 1 for 1.0.
+    """
+    restored = dict(read.arguments)
+    for key in restored.keys() & meant.arguments.keys():
+        wanted, got = meant.arguments[key], restored[key]
+        if same_json(wanted, got) or (isinstance(wanted, str) and _is_literal_of(wanted, got)):
+            restored[key] = wanted
     return read.but(arguments=restored)
 
 
@@ -184,10 +219,7 @@ def deviation_excuse(evidence: Evidence, reply: Reply, symptom: str) -> Excuse |
 
 def _skips_foreign_tokens(evidence: Evidence, meant: Sequence[Call], read: Sequence[ReplyCall]) -> bool:
     """Whether all that is missing is control tokens that are no part of the format's output."""
-    syntax = evidence.output.syntax
-    # Where the template writes no opener, the token that it leaves out is the format's own.
-    foreign = syntax.unrendered if syntax.call_openers else ()
-    if not foreign or evidence.case.delivery.markers_as_text or not calls_symptom(meant, read):
+    if not (calls_symptom(meant, read) and (foreign := _foreign_tokens(evidence))):
         return False
     tokens = re.compile("|".join(map(re.escape, foreign)))
 
@@ -208,7 +240,7 @@ def reply_excuse(evidence: Evidence, reply: Reply, area: Area) -> Excuse | None:
     if len(judged) < len(expected.calls) or any(call.arguments is None for call in judged):
         return None
     if area == "call" and _skips_foreign_tokens(evidence, expected.calls, judged):
-        return Excuse("policy", "a control token in a value is skipped when the output is decoded")
+        return _SKIPPED_TOKEN
     calls = list(reply.message.calls[: len(judged)])
     if not all(_respects_types(evidence, call, expected) for call in calls):
         return None

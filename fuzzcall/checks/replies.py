@@ -93,9 +93,20 @@ def stream_protocol(evidence: Evidence, reply: Reply) -> Iterator[str]:
         yield from reply.faults
 
 
+def _is_cut_after_the_calls(evidence: Evidence) -> bool:
+    """An engine may end the turn at the marker that closes the calls, and never reach the limit."""
+    output, closers = evidence.output, evidence.output.syntax.call_closers
+    if not (output.well_formed and output.layout and output.layout.message.calls):
+        return False
+    *_, last = output.layout.gaps()
+    markup = output.text[last.start :]
+    closed = [last.start + markup.rindex(closer) + len(closer) for closer in closers if closer in markup]
+    return bool(closed) and max(closed) <= output.ends[output.arrived(evidence.case.delivery) - 1]
+
+
 def finish_reason(evidence: Evidence, reply: Reply) -> Iterator[str]:
     if evidence.cut:
-        allowed = {"length"}
+        allowed = {"length", "tool_calls"} if _is_cut_after_the_calls(evidence) else {"length"}
     elif evidence.case.request.tool_choice == "named":
         allowed = {"stop", "tool_calls"}
     else:

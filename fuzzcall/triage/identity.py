@@ -28,6 +28,8 @@ def _telling(failure: Failure, trigger: tuple[str, ...]) -> str:
     """The one feature that says most about the cause. The others vary with the case that hit it first."""
     tiers = get_args(Tier)
     name = min(trigger, key=lambda name: (tiers.index(FEATURES[name].tier), name in _VAGUE), default="")
+    if name == "odd_name" and "other_tools" in trigger and failure.verdict.symptom == "wrong_name":
+        return "other_tools"  # One name begins another, however they are spelt.
     # Text that is held back arrives with the next marker, as it does in a delta of several tokens.
     held_prefix = name == "partial_marker_in_text" and "content_beside_call" in trigger
     held_character = name.startswith("non_ascii") and "\ufffd" in failure.trial.output.text
@@ -71,12 +73,14 @@ def identify(failure: Failure, trigger: tuple[str, ...], distinction: str = "") 
     verdict, feature, (role, parser) = failure.verdict, _telling(failure, trigger), _parser(failure, trigger)
     tier = FEATURES[feature].tier if feature else None
     engine = failure.target.setup.engine
-    code = owner(engine, role, parser, "" if verdict.excuse or verdict.area == "finish" else feature)
+    handled = "" if verdict.excuse or verdict.area == "finish" else feature
+    code = owner(engine, role, parser, handled, of_time=verdict.area == "time")
     if verdict.excuse:
         feature, effect = "", verdict.excuse
     elif verdict.area == "finish":
         feature, effect = feature if tier == "delivery" else "", "finish"
     elif verdict.area == "time":
+        feature = code.features[0] if code.one_fault else feature
         effect = "slow" if verdict.symptom == "superlinear" else "fatal"
     elif code.one_fault:
         feature, effect = code.features[0], ""

@@ -16,7 +16,8 @@ class Intended(Value):
     parser: str
     feature: str
     symptom: str
-    mode: Mode
+    mode: Mode | None = None
+    """None for both."""
     reason: str
 
 
@@ -31,7 +32,8 @@ def as_intended(setup: Setup, evidence: Evidence, verdict: Verdict) -> Verdict:
     for intended in _intended().get(setup.engine, ()):
         if (
             intended.parser in (setup.tool_parser, setup.reasoning_parser)
-            and (intended.symptom, intended.mode) == (verdict.symptom, verdict.mode)
+            and intended.symptom == verdict.symptom
+            and intended.mode in (None, verdict.mode)
             and FEATURES[intended.feature].present(Subject(evidence.case, evidence.output.syntax))
         ):
             return verdict.but(class_="policy", excuse=intended.reason)

@@ -2,6 +2,9 @@
 
 import pytest
 
+from fuzzcall.checks.evidence import Evidence
+from fuzzcall.checks.replies import finish_reason
+from fuzzcall.families.output import produce
 from fuzzcall.triage.trial import run_trial
 from fuzzcall.values.case import Call, Case, Delivery, Message, Request, Tool
 from fuzzcall.values.finding import Aim
@@ -10,14 +13,18 @@ VLLM, SGLANG, LLAMACPP = "vllm@0.36.0", "sglang@1.0.1", "llamacpp@0.3.38"
 STRING = {"type": "string"}
 
 
-def passing(value, schema, thinking=None):
+def calling(arguments, properties, thinking=None):
     return Case(
         request=Request(
             thinking=thinking,
-            tools=(Tool(name="f", parameters={"type": "object", "properties": {"a": schema}}),),
+            tools=(Tool(name="f", parameters={"type": "object", "properties": properties}),),
         ),
-        message=Message(calls=(Call(name="f", arguments={"a": value}),)),
+        message=Message(calls=(Call(name="f", arguments=arguments),)),
     )
+
+
+def passing(value, schema, thinking=None):
+    return calling({"a": value}, {"a": schema}, thinking)
 
 
 @pytest.fixture
@@ -71,3 +78,42 @@ def test_what_an_engine_documents_as_deliberate_is_policy(classes):
     case = passing("x", STRING)
     case = case.but(message=case.message.but(reasoning="Let me think."), delivery=Delivery(cut=1))
     assert classes(SGLANG, "ling/3.0", case) == {"policy"}
+
+
+def test_a_switch_that_only_prompts_hold_is_a_foreign_token(classes):
+    assert classes(LLAMACPP, "gemma4/gemma4", passing("<|think|>", STRING)) == {"policy"}
+    assert classes(SGLANG, "minicpm5/1b", passing("<think>", STRING)) == {"bug"}
+
+
+def test_a_foreign_token_in_a_key_may_undo_the_call(classes):
+    def of(format, key):
+        return classes(LLAMACPP, format, calling({key: "x"}, {key: STRING}))
+
+    assert of("deepseek/v4", "a<｜tool▁call▁begin｜>") == {"policy"}
+    assert of("muse/spark", "a<b") == {"bug"}
+
+
+def test_a_respelt_number_does_not_spoil_another_honest_reading(classes):
+    def of(properties):
+        case = calling({"a": 1.0, "b": 1}, {"a": {"type": "number"}, **properties})
+        return classes(SGLANG, "minimax/m2", case.but(message=case.message.but(reasoning="x")))
+
+    assert of({}) == {"format"}
+    assert of({"b": {"$ref": "#/properties/a"}}) == {"bug"}
+
+
+@pytest.mark.parametrize("engine", [VLLM, SGLANG])
+def test_a_parser_may_ignore_an_unlisted_argument_on_purpose(classes, engine):
+    assert classes(engine, "minicpm5/1b", calling({"a": "x"}, {"b": STRING})) == {"policy"}
+
+
+def test_an_engine_may_end_the_turn_where_the_calls_close(targets):
+    target = targets.open(Aim(engine=SGLANG, format="kimi/k3"))
+    case = passing("x", STRING)
+    output = produce(target.format, case)
+    late = case.but(delivery=Delivery(cut=len(output.ids) - 1))
+    trial = run_trial(target, late)
+    assert trial.replies["whole"].finish == "tool_calls"
+    assert not trial.failures
+    early = Evidence(case.but(delivery=Delivery(cut=len(output.ids) - 5)), output)
+    assert list(finish_reason(early, trial.replies["whole"])) == ["finish_reason"]
