@@ -61,6 +61,8 @@ class Search:
                     break
         except HarnessError as fault:
             error = str(fault)
+        # A lane may hold hundreds of targets, and their responses would add up.
+        target.forget()
         progress = Progress(
             setup=target.setup,
             rounds=1,
