@@ -66,9 +66,9 @@ class Output:
             markup = self.text[gap.start : gap.end]
             if gap.after and gap.after.role == "name" and not syntax.markers_in(markup):
                 break  # The calls are items of one list, which is not finished before its last one is.
-            next_call = min(
-                (markup.index(m) for m in syntax.call_openers if m in markup), default=len(markup)
-            )
+            # An opener that follows the name, as in a Harmony header, is this call's own.
+            openers = (m for m in syntax.call_openers if m in markup and m in syntax.call_head)
+            next_call = min(map(markup.index, openers), default=len(markup))
             finished += gap.start + len(markup[:next_call].rstrip()) <= length
         prose = {span.role: self.text[span.start : min(span.end, length)] for span in layout.spans}
         return Message(

@@ -4,6 +4,7 @@ import pytest
 
 from fuzzcall.checks.evidence import Evidence
 from fuzzcall.checks.replies import finish_reason
+from fuzzcall.families import catalog
 from fuzzcall.families.output import produce
 from fuzzcall.triage.trial import run_trial
 from fuzzcall.values.case import Call, Case, Delivery, Message, Request, Tool
@@ -117,3 +118,9 @@ def test_an_engine_may_end_the_turn_where_the_calls_close(targets):
     assert not trial.failures
     early = Evidence(case.but(delivery=Delivery(cut=len(output.ids) - 5)), output)
     assert list(finish_reason(early, trial.replies["whole"])) == ["finish_reason"]
+
+
+def test_a_call_without_arguments_is_not_finished_inside_its_header():
+    case = calling({}, {})
+    output = produce(catalog.load("gpt-oss/harmony-recipient-first"), case)
+    assert not any(output.expected(Delivery(cut=cut)).calls for cut in range(1, len(output.ids)))
