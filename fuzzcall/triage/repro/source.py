@@ -62,7 +62,8 @@ def _tokens(format: Format, trial: Trial, job: Job) -> JsonObject:
     output = trial.output
     stop = output.stop_token if job.finish == "stop" else ""
     question = job.body["messages"][0]["content"]
-    prompt = format.prompt(Request(thinking=trial.case.request.thinking)).rpartition(question)[2]
+    request = trial.case.request
+    prompt = format.prompt(Request(tools=request.tools, thinking=request.thinking)).rpartition(question)[2]
     written = prompt + output.text + stop
     added = [token for token in format.added_tokens if token in written or token in output.syntax.markers]
     return {
