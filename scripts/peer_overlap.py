@@ -1,7 +1,7 @@
 """Counts the findings that no fixture in the installed canitoolcall package triggers.
 
-A fixture counts as triggering a finding if it fails on the same engine and parser, and has the features of the
-finding's trigger. Malformed output stands for every deviation. So the count errs on the low side.
+A fixture counts as triggering a finding if it fails on the same engine and parser, and has the features of
+the trigger. Malformed output stands for every deviation. So the count errs on the low side.
 
 Usage: python -m scripts.peer_overlap crashers/published
 """
