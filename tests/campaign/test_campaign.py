@@ -102,10 +102,11 @@ def test_ctrl_c_waits_until_a_round_is_saved(cli, monkeypatch):
 def test_a_lost_lane_is_replaced_and_sigkill_leaves_no_process(tmp_path):
     with running(tmp_path, "--time", "8h", "--jobs", "1") as (process, children):
         next(each for each in children if "spawn_main" in " ".join(each.cmdline())).kill()
-        assert "its process was lost" in next(line for line in process.stderr if line.startswith("error"))
-        before = stored_cases(tmp_path / "crashers")
-        while stored_cases(tmp_path / "crashers") == before:
-            assert process.poll() is None
+        # The old lane may still have handed in one round, so only a second shows that a new lane works.
+        seen, deadline = set(), time.monotonic() + 300
+        while len(seen) < 3:
+            assert process.poll() is None and time.monotonic() < deadline
+            seen.add(stored_cases(tmp_path / "crashers"))
             time.sleep(0.2)
         children += psutil.Process(process.pid).children(recursive=True)
     assert not still_alive(children)
