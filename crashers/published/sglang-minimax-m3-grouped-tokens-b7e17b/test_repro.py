@@ -1,0 +1,46 @@
+"""A delta of several tokens, with an empty string, changes an argument's type (minimax/m3, sglang 1.0.1)."""
+
+import json
+
+from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
+from sglang.srt.function_call.function_call_parser import FunctionCallParser
+from sglang.srt.parser.reasoning_parser import ReasoningParser
+
+DELTAS = [
+    "</mm:think>]<]minimax[>[<tool_call>\n"
+    ']<]minimax[>[<invoke name="f">]<]minimax[>[<a>]<]minimax[>[</a>]<]minimax[>[</invoke>\n'
+    "]<]minimax[>[</tool_call>"
+]
+BODY = {
+    "stream": True,
+    "tools": [
+        {
+            "type": "function",
+            "function": {
+                "name": "f",
+                "description": "",
+                "parameters": {"type": "object", "properties": {"a": {"type": "string"}}},
+            },
+        }
+    ],
+    "tool_choice": "auto",
+}
+REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
+
+
+def streamed():
+    thought = ReasoningParser("minimax-m3", True, False, REQUEST, tool_call_parser_active=True)
+    parts = [*map(thought.parse_stream_chunk, DELTAS), thought.parse_stream_end()]
+    reasoning, texts = "".join(part[0] or "" for part in parts), [part[1] for part in parts if part[1]]
+    parser, content, calls = FunctionCallParser(REQUEST.tools, "minimax-m3"), "", {}
+    for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
+        content += text or ""
+        for piece in pieces:
+            name, arguments = calls.get(piece.tool_index, ("", ""))
+            calls[piece.tool_index] = name + (piece.name or ""), arguments + (piece.parameters or "")
+    return reasoning, content, calls
+
+
+def test_grouped_tokens_wrong_type():
+    reasoning, content, calls = streamed()
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [("f", {"a": ""})]
