@@ -67,7 +67,9 @@ def test_edits_are_drawn():
 
 
 def test_a_failure_shrinks():
-    _, call = find(strategies.tool_calls(), lambda pair: None in pair[1].arguments.values())
+    # Hypothesis cannot shrink its way out of a shipped tool set, so those are left aside.
+    made_up = strategies.tool_calls().filter(lambda pair: not pair[0].description)
+    _, call = find(made_up, lambda pair: None in pair[1].arguments.values())
     assert (call.name, call.arguments) == ("f", {"a": None})
 
 
