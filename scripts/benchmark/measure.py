@@ -78,7 +78,7 @@ def race_for_distinct(
 
 
 def cases_with(jobs: int, seconds: float) -> int:
-    """How many cases the command line gets through on vLLM, its start-up included."""
+    """How many cases the command line gets through on vLLM."""
     families = [f"--family={format}" for format in (*FORMATS, "glm/glm47")]
     with tempfile.TemporaryDirectory() as out:
         flags = [f"--jobs={jobs}", f"--time={seconds:g}s", f"--out={out}", "--seed=1", "--json"]
