@@ -5,39 +5,20 @@ import json
 from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 
-DELTAS = [
-    "<|tools_prefix|>",
-    '[{"',
-    "f",
-    '":',
-    ' {"',
-    "a",
-    '":',
-    ' "',
-    "<|tools_suffix|>",
-    '"}}]',
-    "<|tools_suffix|>",
-]
-BODY = {
-    "stream": True,
-    "tools": [
-        {
-            "type": "function",
-            "function": {
-                "name": "f",
-                "description": "",
-                "parameters": {"type": "object", "properties": {"a": {"type": "string"}}},
-            },
-        }
-    ],
-    "tool_choice": "auto",
-}
+DELTAS = ['<|tools_prefix|>', '[{"', 'f', '":', ' {"', 'a', '":', ' "', '<|tools_suffix|>', '"}}]',
+          '<|tools_suffix|>']
+BODY = {'stream': True,
+        'tools': [{'type': 'function',
+                   'function': {'name': 'f',
+                                'description': '',
+                                'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
+        'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def streamed():
     reasoning, texts = "", DELTAS
-    parser, content, calls = FunctionCallParser(REQUEST.tools, "apertus2509"), "", {}
+    parser, content, calls = FunctionCallParser(REQUEST.tools, 'apertus2509'), "", {}
     for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
         content += text or ""
         for piece in pieces:
@@ -48,6 +29,4 @@ def streamed():
 
 def test_call_marker_in_arguments_lost_call():
     reasoning, content, calls = streamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [
-        ("f", {"a": "<|tools_suffix|>"})
-    ]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': '<|tools_suffix|>'})]

@@ -3,20 +3,17 @@
 from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 
-DELTAS = ["<"]
-BODY = {
-    "stream": True,
-    "tools": [
-        {"type": "function", "function": {"name": "f", "description": "", "parameters": {"type": "object"}}}
-    ],
-    "tool_choice": "auto",
-}
+DELTAS = ['<']
+BODY = {'stream': True,
+        'tools': [{'type': 'function',
+                   'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object'}}}],
+        'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def streamed():
     reasoning, texts = "", DELTAS
-    parser, content, calls = FunctionCallParser(REQUEST.tools, "llama3"), "", {}
+    parser, content, calls = FunctionCallParser(REQUEST.tools, 'llama3'), "", {}
     for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
         content += text or ""
         for piece in pieces:
@@ -27,5 +24,5 @@ def streamed():
 
 def test_partial_marker_in_text_lost_text():
     reasoning, content, calls = streamed()
-    assert reasoning.strip() == ""
-    assert content.strip() == "<"
+    assert reasoning.strip() == ''
+    assert content.strip() == '<'

@@ -5,54 +5,21 @@ import json
 from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 
-DELTAS = [
-    "<｜tool▁calls▁begin｜>",
-    "<｜tool▁call▁begin｜>",
-    "function",
-    "<｜tool▁sep｜>",
-    "<｜tool▁sep｜>",
-    "f",
-    "\n",
-    "```",
-    "json",
-    "\n",
-    '{"',
-    "a",
-    '":',
-    ' "',
-    "x",
-    '"}\n',
-    "```",
-    "<｜tool▁call▁end｜>",
-    "<｜tool▁calls▁end｜>",
-]
-BODY = {
-    "stream": True,
-    "tools": [
-        {
-            "type": "function",
-            "function": {
-                "name": "f",
-                "description": "",
-                "parameters": {"type": "object", "properties": {"a": {"type": "string"}}},
-            },
-        }
-    ],
-    "tool_choice": "auto",
-}
+DELTAS = ['<｜tool▁calls▁begin｜>', '<｜tool▁call▁begin｜>', 'function', '<｜tool▁sep｜>', '<｜tool▁sep｜>', 'f', '\n', '```', 'json', '\n', '{"', 'a', '":', ' "', 'x', '"}\n', '```', '<｜tool▁call▁end｜>', '<｜tool▁calls▁end｜>']
+BODY = {'stream': True, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}], 'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def unstreamed():
     reasoning, content = "", "".join(DELTAS)
-    parser = FunctionCallParser(REQUEST.tools, "deepseekv3")
+    parser = FunctionCallParser(REQUEST.tools, 'deepseekv3')
     content, calls = parser.parse_non_stream(content) if parser.has_tool_call(content) else (content, [])
     return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
 
 
 def streamed():
     reasoning, texts = "", DELTAS
-    parser, content, calls = FunctionCallParser(REQUEST.tools, "deepseekv3"), "", {}
+    parser, content, calls = FunctionCallParser(REQUEST.tools, 'deepseekv3'), "", {}
     for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
         content += text or ""
         for piece in pieces:

@@ -3,32 +3,22 @@
 from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 
-DELTAS = [
-    "x<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>f\n"
-    "```json\n"
-    '{"a": "x"}\n'
-    "```<｜tool▁call▁end｜><｜tool▁calls▁end｜>"
-]
-BODY = {
-    "stream": True,
-    "tools": [
-        {
-            "type": "function",
-            "function": {
-                "name": "f",
-                "description": "",
-                "parameters": {"type": "object", "properties": {"a": {"type": "string"}}},
-            },
-        }
-    ],
-    "tool_choice": "auto",
-}
+DELTAS = ['x<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>f\n'
+          '```json\n'
+          '{"a": "x"}\n'
+          '```<｜tool▁call▁end｜><｜tool▁calls▁end｜>']
+BODY = {'stream': True,
+        'tools': [{'type': 'function',
+                   'function': {'name': 'f',
+                                'description': '',
+                                'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
+        'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def streamed():
     reasoning, texts = "", DELTAS
-    parser, content, calls = FunctionCallParser(REQUEST.tools, "deepseekv3"), "", {}
+    parser, content, calls = FunctionCallParser(REQUEST.tools, 'deepseekv3'), "", {}
     for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
         content += text or ""
         for piece in pieces:
@@ -39,5 +29,5 @@ def streamed():
 
 def test_grouped_tokens_lost_text():
     reasoning, content, calls = streamed()
-    assert reasoning.strip() == ""
-    assert content.strip() == "x"
+    assert reasoning.strip() == ''
+    assert content.strip() == 'x'

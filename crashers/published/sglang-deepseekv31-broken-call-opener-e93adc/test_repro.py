@@ -6,51 +6,23 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = [
-    "<｜tool▁call▁begin｜>",
-    "f",
-    "<｜tool▁sep｜>",
-    '{"',
-    "a",
-    '":',
-    ' "',
-    "x",
-    '"}',
-    "<｜tool▁call▁end｜>",
-    "<｜tool▁calls▁end｜>",
-]
-BODY = {
-    "stream": True,
-    "tools": [
-        {
-            "type": "function",
-            "function": {
-                "name": "f",
-                "description": "",
-                "parameters": {"type": "object", "properties": {"a": {"type": "string"}}},
-            },
-        }
-    ],
-    "tool_choice": "auto",
-    "chat_template_kwargs": {"thinking": False},
-}
+DELTAS = ['<｜tool▁call▁begin｜>', 'f', '<｜tool▁sep｜>', '{"', 'a', '":', ' "', 'x', '"}', '<｜tool▁call▁end｜>', '<｜tool▁calls▁end｜>']
+BODY = {'stream': True, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}], 'tool_choice': 'auto', 'chat_template_kwargs': {'thinking': False}}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def unstreamed():
-    reasoning, content = ReasoningParser(
-        "deepseek-v3", False, False, REQUEST, tool_call_parser_active=True
-    ).parse_non_stream("".join(DELTAS))
-    parser = FunctionCallParser(REQUEST.tools, "deepseekv31")
+    reasoning, content = ReasoningParser('deepseek-v3', False, False, REQUEST, tool_call_parser_active=True).parse_non_stream("".join(DELTAS))
+    parser = FunctionCallParser(REQUEST.tools, 'deepseekv31')
     content, calls = parser.parse_non_stream(content) if parser.has_tool_call(content) else (content, [])
     return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
 
 
 def streamed():
-    thought = ReasoningParser("deepseek-v3", True, False, REQUEST, tool_call_parser_active=True)
+    thought = ReasoningParser('deepseek-v3', True, False, REQUEST, tool_call_parser_active=True)
     parts = [*map(thought.parse_stream_chunk, DELTAS), thought.parse_stream_end()]
     reasoning, texts = "".join(part[0] or "" for part in parts), [part[1] for part in parts if part[1]]
-    parser, content, calls = FunctionCallParser(REQUEST.tools, "deepseekv31"), "", {}
+    parser, content, calls = FunctionCallParser(REQUEST.tools, 'deepseekv31'), "", {}
     for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
         content += text or ""
         for piece in pieces:

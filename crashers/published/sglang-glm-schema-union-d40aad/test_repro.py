@@ -6,46 +6,23 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = [
-    "\n",
-    "<think>",
-    "</think>",
-    "\n",
-    "<tool_call>",
-    "f",
-    "\n",
-    "<arg_key>",
-    "a",
-    "</arg_key>",
-    "\n",
-    "<arg_value>",
-    "x",
-    "</arg_value>",
-    "\n",
-    "</tool_call>",
-]
-BODY = {
-    "stream": True,
-    "tools": [
-        {
-            "type": "function",
-            "function": {
-                "name": "f",
-                "description": "",
-                "parameters": {"type": "object", "properties": {"a": {"type": ["number", "string"]}}},
-            },
-        }
-    ],
-    "tool_choice": "auto",
-}
+DELTAS = ['\n', '<think>', '</think>', '\n', '<tool_call>', 'f', '\n', '<arg_key>', 'a', '</arg_key>', '\n',
+          '<arg_value>', 'x', '</arg_value>', '\n', '</tool_call>']
+BODY = {'stream': True,
+        'tools': [{'type': 'function',
+                   'function': {'name': 'f',
+                                'description': '',
+                                'parameters': {'type': 'object',
+                                               'properties': {'a': {'type': ['number', 'string']}}}}}],
+        'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def streamed():
-    thought = ReasoningParser("glm45", True, True, REQUEST, tool_call_parser_active=True)
+    thought = ReasoningParser('glm45', True, True, REQUEST, tool_call_parser_active=True)
     parts = [*map(thought.parse_stream_chunk, DELTAS), thought.parse_stream_end()]
     reasoning, texts = "".join(part[0] or "" for part in parts), [part[1] for part in parts if part[1]]
-    parser, content, calls = FunctionCallParser(REQUEST.tools, "glm"), "", {}
+    parser, content, calls = FunctionCallParser(REQUEST.tools, 'glm'), "", {}
     for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
         content += text or ""
         for piece in pieces:
@@ -56,4 +33,4 @@ def streamed():
 
 def test_schema_union_invalid_arguments():
     reasoning, content, calls = streamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [("f", {"a": "x"})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': 'x'})]

@@ -6,40 +6,23 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = [
-    "<tool_call>",
-    "f",
-    "<arg_key>",
-    "a",
-    "</arg_key>",
-    "<arg_value>",
-    "<",
-    "</arg_value>",
-    "</tool_call>",
-]
-BODY = {
-    "stream": True,
-    "tools": [
-        {
-            "type": "function",
-            "function": {
-                "name": "f",
-                "description": "",
-                "parameters": {"type": "object", "properties": {"a": {"type": "string"}}},
-            },
-        }
-    ],
-    "tool_choice": "auto",
-    "chat_template_kwargs": {"enable_thinking": False},
-}
+DELTAS = ['<tool_call>', 'f', '<arg_key>', 'a', '</arg_key>', '<arg_value>', '<', '</arg_value>',
+          '</tool_call>']
+BODY = {'stream': True,
+        'tools': [{'type': 'function',
+                   'function': {'name': 'f',
+                                'description': '',
+                                'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
+        'tool_choice': 'auto',
+        'chat_template_kwargs': {'enable_thinking': False}}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def streamed():
-    thought = ReasoningParser("glm45", True, False, REQUEST, tool_call_parser_active=True)
+    thought = ReasoningParser('glm45', True, False, REQUEST, tool_call_parser_active=True)
     parts = [*map(thought.parse_stream_chunk, DELTAS), thought.parse_stream_end()]
     reasoning, texts = "".join(part[0] or "" for part in parts), [part[1] for part in parts if part[1]]
-    parser, content, calls = FunctionCallParser(REQUEST.tools, "glm47"), "", {}
+    parser, content, calls = FunctionCallParser(REQUEST.tools, 'glm47'), "", {}
     for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
         content += text or ""
         for piece in pieces:
@@ -50,4 +33,4 @@ def streamed():
 
 def test_partial_marker_in_arguments_invalid_arguments():
     reasoning, content, calls = streamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [("f", {"a": "<"})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': '<'})]

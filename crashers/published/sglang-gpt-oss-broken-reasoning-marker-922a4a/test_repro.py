@@ -4,54 +4,23 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = [
-    "<|channel|>",
-    "analysis",
-    "<|message|>",
-    "x",
-    "<|start|>",
-    "assistant",
-    "<|channel|>",
-    "comment",
-    "ary",
-    " to",
-    "=",
-    "functions",
-    ".f",
-    " ",
-    "<|constrain|>",
-    "json",
-    "<|message|>",
-    '{"',
-    "a",
-    '":',
-    ' "',
-    "x",
-    '"}',
-    "<|call|>",
-]
-BODY = {
-    "stream": True,
-    "tools": [
-        {
-            "type": "function",
-            "function": {
-                "name": "f",
-                "description": "",
-                "parameters": {"type": "object", "properties": {"a": {"type": "string"}}},
-            },
-        }
-    ],
-    "tool_choice": "auto",
-}
+DELTAS = ['<|channel|>', 'analysis', '<|message|>', 'x', '<|start|>', 'assistant', '<|channel|>', 'comment',
+          'ary', ' to', '=', 'functions', '.f', ' ', '<|constrain|>', 'json', '<|message|>', '{"', 'a', '":',
+          ' "', 'x', '"}', '<|call|>']
+BODY = {'stream': True,
+        'tools': [{'type': 'function',
+                   'function': {'name': 'f',
+                                'description': '',
+                                'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
+        'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def streamed():
-    thought = ReasoningParser("gpt-oss", True, True, REQUEST, tool_call_parser_active=True)
+    thought = ReasoningParser('gpt-oss', True, True, REQUEST, tool_call_parser_active=True)
     parts = [*map(thought.parse_stream_chunk, DELTAS), thought.parse_stream_end()]
     reasoning, texts = "".join(part[0] or "" for part in parts), [part[1] for part in parts if part[1]]
-    parser, content, calls = FunctionCallParser(REQUEST.tools, "gpt-oss"), "", {}
+    parser, content, calls = FunctionCallParser(REQUEST.tools, 'gpt-oss'), "", {}
     for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
         content += text or ""
         for piece in pieces:

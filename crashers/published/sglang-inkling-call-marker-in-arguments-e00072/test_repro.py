@@ -6,37 +6,23 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = [
-    '<|message_model|>f<|content_invoke_tool_json|>{"name":"f","args":{"a":"<|end_message|>"}}<|end_message|>'
-]
-BODY = {
-    "stream": False,
-    "tools": [
-        {
-            "type": "function",
-            "function": {
-                "name": "f",
-                "description": "",
-                "parameters": {"type": "object", "properties": {"a": {"type": "string"}}},
-            },
-        }
-    ],
-    "tool_choice": "auto",
-}
+DELTAS = ['<|message_model|>f<|content_invoke_tool_json|>{"name":"f","args":{"a":"<|end_message|>"}}<|end_message|>']
+BODY = {'stream': False,
+        'tools': [{'type': 'function',
+                   'function': {'name': 'f',
+                                'description': '',
+                                'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
+        'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def unstreamed():
-    reasoning, content = ReasoningParser(
-        "inkling", False, True, REQUEST, tool_call_parser_active=True
-    ).parse_non_stream("".join(DELTAS))
-    parser = FunctionCallParser(REQUEST.tools, "inkling2")
+    reasoning, content = ReasoningParser('inkling', False, True, REQUEST, tool_call_parser_active=True).parse_non_stream("".join(DELTAS))
+    parser = FunctionCallParser(REQUEST.tools, 'inkling2')
     content, calls = parser.parse_non_stream(content) if parser.has_tool_call(content) else (content, [])
     return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
 
 
 def test_call_marker_in_arguments_lost_call():
     reasoning, content, calls = unstreamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [
-        ("f", {"a": "<|end_message|>"})
-    ]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': '<|end_message|>'})]

@@ -6,80 +6,23 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = [
-    "<|content_text|>",
-    "<|end_message|>",
-    "<|message_model|>",
-    "f",
-    "<|content_invoke_tool_json|>",
-    "<|content_invoke_tool_json|>",
-    '{"',
-    "name",
-    '":"',
-    "f",
-    '","',
-    "args",
-    '":{"',
-    "a",
-    '":"',
-    "x",
-    '"}}',
-    "<|end_message|>",
-    "<|message_model|>",
-    "g",
-    "<|content_invoke_tool_json|>",
-    '{"',
-    "name",
-    '":"',
-    "g",
-    '","',
-    "args",
-    '":{"',
-    "b",
-    '":"',
-    "x",
-    '"}}',
-    "<|end_message|>",
-]
-BODY = {
-    "stream": True,
-    "tools": [
-        {
-            "type": "function",
-            "function": {
-                "name": "f",
-                "description": "",
-                "parameters": {"type": "object", "properties": {"a": {"type": "string"}}},
-            },
-        },
-        {
-            "type": "function",
-            "function": {
-                "name": "g",
-                "description": "",
-                "parameters": {"type": "object", "properties": {"b": {"type": "string"}}},
-            },
-        },
-    ],
-    "tool_choice": "auto",
-}
+DELTAS = ['<|content_text|>', '<|end_message|>', '<|message_model|>', 'f', '<|content_invoke_tool_json|>', '<|content_invoke_tool_json|>', '{"', 'name', '":"', 'f', '","', 'args', '":{"', 'a', '":"', 'x', '"}}', '<|end_message|>', '<|message_model|>', 'g', '<|content_invoke_tool_json|>', '{"', 'name', '":"', 'g', '","', 'args', '":{"', 'b', '":"', 'x', '"}}', '<|end_message|>']
+BODY = {'stream': True, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}, {'type': 'function', 'function': {'name': 'g', 'description': '', 'parameters': {'type': 'object', 'properties': {'b': {'type': 'string'}}}}}], 'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def unstreamed():
-    reasoning, content = ReasoningParser(
-        "inkling", False, True, REQUEST, tool_call_parser_active=True
-    ).parse_non_stream("".join(DELTAS))
-    parser = FunctionCallParser(REQUEST.tools, "inkling")
+    reasoning, content = ReasoningParser('inkling', False, True, REQUEST, tool_call_parser_active=True).parse_non_stream("".join(DELTAS))
+    parser = FunctionCallParser(REQUEST.tools, 'inkling')
     content, calls = parser.parse_non_stream(content) if parser.has_tool_call(content) else (content, [])
     return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
 
 
 def streamed():
-    thought = ReasoningParser("inkling", True, True, REQUEST, tool_call_parser_active=True)
+    thought = ReasoningParser('inkling', True, True, REQUEST, tool_call_parser_active=True)
     parts = [*map(thought.parse_stream_chunk, DELTAS), thought.parse_stream_end()]
     reasoning, texts = "".join(part[0] or "" for part in parts), [part[1] for part in parts if part[1]]
-    parser, content, calls = FunctionCallParser(REQUEST.tools, "inkling"), "", {}
+    parser, content, calls = FunctionCallParser(REQUEST.tools, 'inkling'), "", {}
     for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
         content += text or ""
         for piece in pieces:

@@ -5,42 +5,20 @@ import json
 from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 
-DELTAS = [
-    "<|tool_calls_section_begin|>",
-    "<|tool_call_begin|>",
-    "functions",
-    ".f",
-    ":",
-    "0",
-    "<|tool_call_argument_begin|>",
-    '{"',
-    "a",
-    '":',
-    ' "',
-    "x",
-    '"}',
-    "<|tool_calls_section_end|>",
-]
-BODY = {
-    "stream": True,
-    "tools": [
-        {
-            "type": "function",
-            "function": {
-                "name": "f",
-                "description": "",
-                "parameters": {"type": "object", "properties": {"a": {"type": "string"}}},
-            },
-        }
-    ],
-    "tool_choice": "auto",
-}
+DELTAS = ['<|tool_calls_section_begin|>', '<|tool_call_begin|>', 'functions', '.f', ':', '0',
+          '<|tool_call_argument_begin|>', '{"', 'a', '":', ' "', 'x', '"}', '<|tool_calls_section_end|>']
+BODY = {'stream': True,
+        'tools': [{'type': 'function',
+                   'function': {'name': 'f',
+                                'description': '',
+                                'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
+        'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def streamed():
     reasoning, texts = "", DELTAS
-    parser, content, calls = FunctionCallParser(REQUEST.tools, "kimi_k2"), "", {}
+    parser, content, calls = FunctionCallParser(REQUEST.tools, 'kimi_k2'), "", {}
     for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
         content += text or ""
         for piece in pieces:
@@ -51,5 +29,5 @@ def streamed():
 
 def test_broken_call_closer_invalid_arguments():
     reasoning, content, calls = streamed()
-    parsed, meant = [(name, json.loads(arguments)) for name, arguments in calls.values()], [("f", {"a": "x"})]
+    parsed, meant = [(name, json.loads(arguments)) for name, arguments in calls.values()], [('f', {'a': 'x'})]
     assert all(parsed.count(call) <= meant.count(call) for call in parsed)  # Rejecting a call is fine.

@@ -4,22 +4,19 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = ["</think>", "<|"]
-BODY = {
-    "stream": True,
-    "tools": [
-        {"type": "function", "function": {"name": "f", "description": "", "parameters": {"type": "object"}}}
-    ],
-    "tool_choice": "auto",
-}
+DELTAS = ['</think>', '<|']
+BODY = {'stream': True,
+        'tools': [{'type': 'function',
+                   'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object'}}}],
+        'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def streamed():
-    thought = ReasoningParser("kimi_k2", True, True, REQUEST, tool_call_parser_active=True)
+    thought = ReasoningParser('kimi_k2', True, True, REQUEST, tool_call_parser_active=True)
     parts = [*map(thought.parse_stream_chunk, DELTAS), thought.parse_stream_end()]
     reasoning, texts = "".join(part[0] or "" for part in parts), [part[1] for part in parts if part[1]]
-    parser, content, calls = FunctionCallParser(REQUEST.tools, "kimi_k2"), "", {}
+    parser, content, calls = FunctionCallParser(REQUEST.tools, 'kimi_k2'), "", {}
     for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
         content += text or ""
         for piece in pieces:
@@ -30,5 +27,5 @@ def streamed():
 
 def test_partial_marker_in_text_lost_text():
     reasoning, content, calls = streamed()
-    assert reasoning.strip() == ""
-    assert content.strip() == "<|"
+    assert reasoning.strip() == ''
+    assert content.strip() == '<|'

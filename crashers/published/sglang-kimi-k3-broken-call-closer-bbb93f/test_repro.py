@@ -6,65 +6,24 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = [
-    "<|close|>think",
-    "<|sep|>",
-    "<|open|>",
-    "response",
-    "<|sep|>",
-    "<|close|>response",
-    "<|sep|>",
-    "<|open|>",
-    "tools",
-    "<|sep|>",
-    "<|open|>",
-    "call",
-    " tool",
-    '="',
-    "f",
-    '"',
-    " index",
-    '="',
-    "1",
-    '"',
-    "<|sep|>",
-    "<|open|>",
-    "argument",
-    " key",
-    '="',
-    "a",
-    '"',
-    " type",
-    '="',
-    "string",
-    '"',
-    "<|sep|>",
-    "x",
-    "<|close|>argument",
-    "<|sep|>",
-]
-BODY = {
-    "stream": True,
-    "tools": [
-        {
-            "type": "function",
-            "function": {
-                "name": "f",
-                "description": "",
-                "parameters": {"type": "object", "properties": {"a": {"type": "string"}}},
-            },
-        }
-    ],
-    "tool_choice": "auto",
-}
+DELTAS = ['<|close|>think', '<|sep|>', '<|open|>', 'response', '<|sep|>', '<|close|>response', '<|sep|>',
+          '<|open|>', 'tools', '<|sep|>', '<|open|>', 'call', ' tool', '="', 'f', '"', ' index', '="', '1',
+          '"', '<|sep|>', '<|open|>', 'argument', ' key', '="', 'a', '"', ' type', '="', 'string', '"',
+          '<|sep|>', 'x', '<|close|>argument', '<|sep|>']
+BODY = {'stream': True,
+        'tools': [{'type': 'function',
+                   'function': {'name': 'f',
+                                'description': '',
+                                'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
+        'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def streamed():
-    thought = ReasoningParser("kimi_k3", True, True, REQUEST, tool_call_parser_active=True)
+    thought = ReasoningParser('kimi_k3', True, True, REQUEST, tool_call_parser_active=True)
     parts = [*map(thought.parse_stream_chunk, DELTAS), thought.parse_stream_end()]
     reasoning, texts = "".join(part[0] or "" for part in parts), [part[1] for part in parts if part[1]]
-    parser, content, calls = FunctionCallParser(REQUEST.tools, "kimi_k3"), "", {}
+    parser, content, calls = FunctionCallParser(REQUEST.tools, 'kimi_k3'), "", {}
     for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
         content += text or ""
         for piece in pieces:
@@ -75,5 +34,5 @@ def streamed():
 
 def test_broken_call_closer_invalid_arguments():
     reasoning, content, calls = streamed()
-    parsed, meant = [(name, json.loads(arguments)) for name, arguments in calls.values()], [("f", {"a": "x"})]
+    parsed, meant = [(name, json.loads(arguments)) for name, arguments in calls.values()], [('f', {'a': 'x'})]
     assert all(parsed.count(call) <= meant.count(call) for call in parsed)  # Rejecting a call is fine.

@@ -5,28 +5,18 @@ from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
 DELTAS = ["x</think><|tool_call_start|><|tool_call_start|>[f(a='x')]<|tool_call_end|>"]
-BODY = {
-    "stream": False,
-    "tools": [
-        {
-            "type": "function",
-            "function": {
-                "name": "f",
-                "description": "",
-                "parameters": {"type": "object", "properties": {"a": {"type": "string"}}},
-            },
-        }
-    ],
-    "tool_choice": "auto",
-}
+BODY = {'stream': False,
+        'tools': [{'type': 'function',
+                   'function': {'name': 'f',
+                                'description': '',
+                                'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
+        'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def unstreamed():
-    reasoning, content = ReasoningParser(
-        "deepseek-r1", False, True, REQUEST, tool_call_parser_active=True
-    ).parse_non_stream("".join(DELTAS))
-    parser = FunctionCallParser(REQUEST.tools, "lfm2")
+    reasoning, content = ReasoningParser('deepseek-r1', False, True, REQUEST, tool_call_parser_active=True).parse_non_stream("".join(DELTAS))
+    parser = FunctionCallParser(REQUEST.tools, 'lfm2')
     content, calls = parser.parse_non_stream(content) if parser.has_tool_call(content) else (content, [])
     return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
 

@@ -6,68 +6,23 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = [
-    "x",
-    "\n",
-    "</think>",
-    "\n\n\n",
-    "<minimax:tool_call>",
-    "\n",
-    "<",
-    "invoke",
-    " name",
-    '="',
-    "f",
-    '">\n',
-    "<p",
-    "ar",
-    "a",
-    "m",
-    "et",
-    "er",
-    " name",
-    '="',
-    "a",
-    '">',
-    "x",
-    "</",
-    "parameter",
-    ">\n",
-    "</",
-    "invoke",
-    ">\n",
-]
-BODY = {
-    "stream": True,
-    "tools": [
-        {
-            "type": "function",
-            "function": {
-                "name": "f",
-                "description": "",
-                "parameters": {"type": "object", "properties": {"a": {"type": "string"}}},
-            },
-        }
-    ],
-    "tool_choice": "auto",
-}
+DELTAS = ['x', '\n', '</think>', '\n\n\n', '<minimax:tool_call>', '\n', '<', 'invoke', ' name', '="', 'f', '">\n', '<p', 'ar', 'a', 'm', 'et', 'er', ' name', '="', 'a', '">', 'x', '</', 'parameter', '>\n', '</', 'invoke', '>\n']
+BODY = {'stream': True, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}], 'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def unstreamed():
-    reasoning, content = ReasoningParser(
-        "minimax", False, True, REQUEST, tool_call_parser_active=True
-    ).parse_non_stream("".join(DELTAS))
-    parser = FunctionCallParser(REQUEST.tools, "minimax-m2")
+    reasoning, content = ReasoningParser('minimax', False, True, REQUEST, tool_call_parser_active=True).parse_non_stream("".join(DELTAS))
+    parser = FunctionCallParser(REQUEST.tools, 'minimax-m2')
     content, calls = parser.parse_non_stream(content) if parser.has_tool_call(content) else (content, [])
     return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
 
 
 def streamed():
-    thought = ReasoningParser("minimax", True, True, REQUEST, tool_call_parser_active=True)
+    thought = ReasoningParser('minimax', True, True, REQUEST, tool_call_parser_active=True)
     parts = [*map(thought.parse_stream_chunk, DELTAS), thought.parse_stream_end()]
     reasoning, texts = "".join(part[0] or "" for part in parts), [part[1] for part in parts if part[1]]
-    parser, content, calls = FunctionCallParser(REQUEST.tools, "minimax-m2"), "", {}
+    parser, content, calls = FunctionCallParser(REQUEST.tools, 'minimax-m2'), "", {}
     for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
         content += text or ""
         for piece in pieces:

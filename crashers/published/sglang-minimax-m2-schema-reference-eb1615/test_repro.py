@@ -6,47 +6,34 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = [
-    "x\n"
-    "</think>\n"
-    "\n"
-    "\n"
-    "<minimax:tool_call>\n"
-    '<invoke name="f">\n'
-    '<parameter name="a">true</parameter>\n'
-    "</invoke>\n"
-    "</minimax:tool_call>"
-]
-BODY = {
-    "stream": False,
-    "tools": [
-        {
-            "type": "function",
-            "function": {
-                "name": "f",
-                "description": "",
-                "parameters": {
-                    "type": "object",
-                    "properties": {"a": {"$ref": "#/$defs/Node"}},
-                    "$defs": {"Node": {"anyOf": [{"type": "boolean"}, {"type": "array"}]}},
-                },
-            },
-        }
-    ],
-    "tool_choice": "auto",
-}
+DELTAS = ['x\n'
+          '</think>\n'
+          '\n'
+          '\n'
+          '<minimax:tool_call>\n'
+          '<invoke name="f">\n'
+          '<parameter name="a">true</parameter>\n'
+          '</invoke>\n'
+          '</minimax:tool_call>']
+BODY = {'stream': False,
+        'tools': [{'type': 'function',
+                   'function': {'name': 'f',
+                                'description': '',
+                                'parameters': {'type': 'object',
+                                               'properties': {'a': {'$ref': '#/$defs/Node'}},
+                                               '$defs': {'Node': {'anyOf': [{'type': 'boolean'},
+                                                                            {'type': 'array'}]}}}}}],
+        'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def unstreamed():
-    reasoning, content = ReasoningParser(
-        "minimax", False, True, REQUEST, tool_call_parser_active=True
-    ).parse_non_stream("".join(DELTAS))
-    parser = FunctionCallParser(REQUEST.tools, "minimax-m2")
+    reasoning, content = ReasoningParser('minimax', False, True, REQUEST, tool_call_parser_active=True).parse_non_stream("".join(DELTAS))
+    parser = FunctionCallParser(REQUEST.tools, 'minimax-m2')
     content, calls = parser.parse_non_stream(content) if parser.has_tool_call(content) else (content, [])
     return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
 
 
 def test_schema_reference_wrong_type():
     reasoning, content, calls = unstreamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [("f", {"a": True})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': True})]

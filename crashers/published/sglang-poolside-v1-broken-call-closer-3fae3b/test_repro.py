@@ -6,49 +6,23 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = [
-    "<tool_call>",
-    "f",
-    "<a",
-    "r",
-    "g",
-    "_key",
-    ">a",
-    "</",
-    "arg",
-    "_key",
-    "><",
-    "arg",
-    "_value",
-    ">x",
-    "</",
-    "arg",
-    "_value",
-    ">",
-]
-BODY = {
-    "stream": True,
-    "tools": [
-        {
-            "type": "function",
-            "function": {
-                "name": "f",
-                "description": "",
-                "parameters": {"type": "object", "properties": {"a": {"type": "string"}}},
-            },
-        }
-    ],
-    "tool_choice": "auto",
-    "chat_template_kwargs": {"enable_thinking": False},
-}
+DELTAS = ['<tool_call>', 'f', '<a', 'r', 'g', '_key', '>a', '</', 'arg', '_key', '><', 'arg', '_value', '>x',
+          '</', 'arg', '_value', '>']
+BODY = {'stream': True,
+        'tools': [{'type': 'function',
+                   'function': {'name': 'f',
+                                'description': '',
+                                'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
+        'tool_choice': 'auto',
+        'chat_template_kwargs': {'enable_thinking': False}}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def streamed():
-    thought = ReasoningParser("poolside_v1", True, False, REQUEST, tool_call_parser_active=True)
+    thought = ReasoningParser('poolside_v1', True, False, REQUEST, tool_call_parser_active=True)
     parts = [*map(thought.parse_stream_chunk, DELTAS), thought.parse_stream_end()]
     reasoning, texts = "".join(part[0] or "" for part in parts), [part[1] for part in parts if part[1]]
-    parser, content, calls = FunctionCallParser(REQUEST.tools, "poolside_v1"), "", {}
+    parser, content, calls = FunctionCallParser(REQUEST.tools, 'poolside_v1'), "", {}
     for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
         content += text or ""
         for piece in pieces:
@@ -59,5 +33,5 @@ def streamed():
 
 def test_broken_call_closer_invalid_arguments():
     reasoning, content, calls = streamed()
-    parsed, meant = [(name, json.loads(arguments)) for name, arguments in calls.values()], [("f", {"a": "x"})]
+    parsed, meant = [(name, json.loads(arguments)) for name, arguments in calls.values()], [('f', {'a': 'x'})]
     assert all(parsed.count(call) <= meant.count(call) for call in parsed)  # Rejecting a call is fine.

@@ -4,26 +4,18 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 
 DELTAS = ['x\n<tool_call>\n{"name": "f", "arguments": {"a": "x"}}\n</tool_call>']
-BODY = {
-    "stream": True,
-    "tools": [
-        {
-            "type": "function",
-            "function": {
-                "name": "f",
-                "description": "",
-                "parameters": {"type": "object", "properties": {"a": {"type": "string"}}},
-            },
-        }
-    ],
-    "tool_choice": "auto",
-}
+BODY = {'stream': True,
+        'tools': [{'type': 'function',
+                   'function': {'name': 'f',
+                                'description': '',
+                                'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
+        'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def streamed():
     reasoning, texts = "", DELTAS
-    parser, content, calls = FunctionCallParser(REQUEST.tools, "qwen"), "", {}
+    parser, content, calls = FunctionCallParser(REQUEST.tools, 'qwen'), "", {}
     for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
         content += text or ""
         for piece in pieces:
@@ -34,5 +26,5 @@ def streamed():
 
 def test_grouped_tokens_lost_text():
     reasoning, content, calls = streamed()
-    assert reasoning.strip() == ""
-    assert content.strip() == "x"
+    assert reasoning.strip() == ''
+    assert content.strip() == 'x'

@@ -5,29 +5,10 @@ import json
 from transformers.cli.serving import utils
 from transformers.utils.chat_parsing import ResponseParser
 
-DELTAS = [
-    "\n</think>\n\n<tool_call>\n<function=f>\n<parameter=a>\nx\n</parameter>\n\n</tool_call>\n<tool_call>\n<function=g>\n<parameter=b>\nx\n</parameter>\n</function>\n</tool_call><|im_end|>"
-]
-TOOLS = [
-    {
-        "type": "function",
-        "function": {
-            "name": "f",
-            "description": "",
-            "parameters": {"type": "object", "properties": {"a": {"type": "string"}}},
-        },
-    },
-    {
-        "type": "function",
-        "function": {
-            "name": "g",
-            "description": "",
-            "parameters": {"type": "object", "properties": {"b": {"type": "string"}}},
-        },
-    },
-]
-PROMPT = "<|im_end|>\n<|im_start|>assistant\n<think>\n"
-[TEMPLATE] = (each for types, each in utils._RESPONSE_TEMPLATE_FALLBACKS.items() if "qwen3_5" in types)
+DELTAS = ['\n</think>\n\n<tool_call>\n<function=f>\n<parameter=a>\nx\n</parameter>\n\n</tool_call>\n<tool_call>\n<function=g>\n<parameter=b>\nx\n</parameter>\n</function>\n</tool_call><|im_end|>']
+TOOLS = [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}, {'type': 'function', 'function': {'name': 'g', 'description': '', 'parameters': {'type': 'object', 'properties': {'b': {'type': 'string'}}}}}]
+PROMPT = '<|im_end|>\n<|im_start|>assistant\n<think>\n'
+[TEMPLATE] = (each for types, each in utils._RESPONSE_TEMPLATE_FALLBACKS.items() if 'qwen3_5' in types)
 
 
 def unstreamed():
@@ -36,17 +17,10 @@ def unstreamed():
     message, _ = parser.finalize()
     calls = map(utils._normalize_tool_call, message.get("tool_calls", []))
     reasoning = message.get("reasoning_content") or message.get("thinking", "")
-    return (
-        reasoning,
-        message.get("content", ""),
-        {i: (call.name, call.arguments) for i, call in enumerate(calls)},
-    )
+    return reasoning, message.get("content", ""), {i: (call.name, call.arguments) for i, call in enumerate(calls)}
 
 
 def test_broken_call_closer_wrong_keys():
     reasoning, content, calls = unstreamed()
-    parsed, meant = (
-        [(name, json.loads(arguments)) for name, arguments in calls.values()],
-        [("f", {"a": "x"}), ("g", {"b": "x"})],
-    )
+    parsed, meant = [(name, json.loads(arguments)) for name, arguments in calls.values()], [('f', {'a': 'x'}), ('g', {'b': 'x'})]
     assert all(parsed.count(call) <= meant.count(call) for call in parsed)  # Rejecting a call is fine.

@@ -5,47 +5,20 @@ from transformers import PreTrainedTokenizerFast
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.parser import ParserManager
 
-DELTAS = ["x<|tools_prefix|>", '[{"f": {"a": "x"}}]<|tools_suffix|>', "<|assistant_end|>"]
-BODY = {
-    "stream": True,
-    "tools": [
-        {
-            "type": "function",
-            "function": {
-                "name": "f",
-                "description": "",
-                "parameters": {"type": "object", "properties": {"a": {"type": "string"}}},
-            },
-        }
-    ],
-    "tool_choice": "auto",
-}
-BYTES = ByteLevelBPETokenizer(
-    {byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, []
-)
-TOKENIZER = PreTrainedTokenizerFast(
-    tokenizer_object=BYTES,
-    extra_special_tokens=[
-        "<|assistant_end|>",
-        "<|assistant_start|>",
-        "<|user_end|>",
-        "<|tools_prefix|>",
-        "<|tools_suffix|>",
-    ],
-)
-Parser = ParserManager.get_parser("apertus", None, enable_auto_tools=True)
+DELTAS = ['x<|tools_prefix|>', '[{"f": {"a": "x"}}]<|tools_suffix|>', '<|assistant_end|>']
+BODY = {'stream': True,
+        'tools': [{'type': 'function',
+                   'function': {'name': 'f',
+                                'description': '',
+                                'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
+        'tool_choice': 'auto'}
+BYTES = ByteLevelBPETokenizer({byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, [])
+TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<|assistant_end|>', '<|assistant_start|>', '<|user_end|>', '<|tools_prefix|>', '<|tools_suffix|>'])
+Parser = ParserManager.get_parser('apertus', None, enable_auto_tools=True)
 REQUEST = ChatCompletionRequest(messages=[], **BODY)
 REQUEST = Parser(TOKENIZER, REQUEST.tools).adjust_request(REQUEST)
-PROMPT, IDS = (
-    TOKENIZER.encode("<|user_end|><|assistant_start|>"),
-    [TOKENIZER.encode(delta) for delta in DELTAS],
-)
-TEXTS = [
-    TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix(
-        "<|assistant_end|>"
-    )
-    for ids in IDS
-]
+PROMPT, IDS = TOKENIZER.encode('<|user_end|><|assistant_start|>'), [TOKENIZER.encode(delta) for delta in DELTAS]
+TEXTS = [TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix('<|assistant_end|>') for ids in IDS]
 
 
 def streamed():
@@ -55,14 +28,11 @@ def streamed():
             reasoning, content = reasoning + (delta.reasoning or ""), content + (delta.content or "")
             for call in delta.tool_calls:
                 name, arguments = calls.get(call.index, ("", ""))
-                calls[call.index] = (
-                    name + (call.function.name or ""),
-                    arguments + (call.function.arguments or ""),
-                )
+                calls[call.index] = name + (call.function.name or ""), arguments + (call.function.arguments or "")
     return reasoning, content, calls
 
 
 def test_grouped_tokens_lost_text():
     reasoning, content, calls = streamed()
-    assert reasoning.strip() == ""
-    assert content.strip() == "x"
+    assert reasoning.strip() == ''
+    assert content.strip() == 'x'

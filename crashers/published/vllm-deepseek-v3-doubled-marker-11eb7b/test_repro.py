@@ -7,68 +7,16 @@ from transformers import PreTrainedTokenizerFast
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.parser import ParserManager
 
-DELTAS = [
-    "<｜tool▁calls▁begin｜>",
-    "<｜tool▁call▁begin｜>",
-    "<｜tool▁call▁begin｜>",
-    "function",
-    "<｜tool▁sep｜>",
-    "f",
-    "\n",
-    "```",
-    "json",
-    "\n",
-    '{"',
-    "a",
-    '":',
-    ' "',
-    "x",
-    '"}\n',
-    "```",
-    "<｜tool▁call▁end｜>",
-    "<｜tool▁calls▁end｜>",
-    "<｜end▁of▁sentence｜>",
-]
-BODY = {
-    "stream": True,
-    "tools": [
-        {
-            "type": "function",
-            "function": {
-                "name": "f",
-                "description": "",
-                "parameters": {"type": "object", "properties": {"a": {"type": "string"}}},
-            },
-        }
-    ],
-    "tool_choice": "auto",
-}
-BYTES = ByteLevelBPETokenizer(
-    {byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, []
-)
-TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=["<｜end▁of▁sentence｜>"])
-TOKENIZER.add_tokens(
-    [
-        "<｜Assistant｜>",
-        "<｜tool▁calls▁begin｜>",
-        "<｜tool▁calls▁end｜>",
-        "<｜tool▁call▁begin｜>",
-        "<｜tool▁call▁end｜>",
-        "<｜tool▁sep｜>",
-        "<think>",
-        "</think>",
-    ]
-)
-Parser = ParserManager.get_parser("deepseek_v3", None, enable_auto_tools=True)
+DELTAS = ['<｜tool▁calls▁begin｜>', '<｜tool▁call▁begin｜>', '<｜tool▁call▁begin｜>', 'function', '<｜tool▁sep｜>', 'f', '\n', '```', 'json', '\n', '{"', 'a', '":', ' "', 'x', '"}\n', '```', '<｜tool▁call▁end｜>', '<｜tool▁calls▁end｜>', '<｜end▁of▁sentence｜>']
+BODY = {'stream': True, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}], 'tool_choice': 'auto'}
+BYTES = ByteLevelBPETokenizer({byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, [])
+TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<｜end▁of▁sentence｜>'])
+TOKENIZER.add_tokens(['<｜Assistant｜>', '<｜tool▁calls▁begin｜>', '<｜tool▁calls▁end｜>', '<｜tool▁call▁begin｜>', '<｜tool▁call▁end｜>', '<｜tool▁sep｜>', '<think>', '</think>'])
+Parser = ParserManager.get_parser('deepseek_v3', None, enable_auto_tools=True)
 REQUEST = ChatCompletionRequest(messages=[], **BODY)
 REQUEST = Parser(TOKENIZER, REQUEST.tools).adjust_request(REQUEST)
-PROMPT, IDS = TOKENIZER.encode("<｜Assistant｜>"), [TOKENIZER.encode(delta) for delta in DELTAS]
-TEXTS = [
-    TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix(
-        "<｜end▁of▁sentence｜>"
-    )
-    for ids in IDS
-]
+PROMPT, IDS = TOKENIZER.encode('<｜Assistant｜>'), [TOKENIZER.encode(delta) for delta in DELTAS]
+TEXTS = [TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix('<｜end▁of▁sentence｜>') for ids in IDS]
 
 
 def streamed():
@@ -78,14 +26,11 @@ def streamed():
             reasoning, content = reasoning + (delta.reasoning or ""), content + (delta.content or "")
             for call in delta.tool_calls:
                 name, arguments = calls.get(call.index, ("", ""))
-                calls[call.index] = (
-                    name + (call.function.name or ""),
-                    arguments + (call.function.arguments or ""),
-                )
+                calls[call.index] = name + (call.function.name or ""), arguments + (call.function.arguments or "")
     return reasoning, content, calls
 
 
 def test_doubled_marker_invalid_arguments():
     reasoning, content, calls = streamed()
-    parsed, meant = [(name, json.loads(arguments)) for name, arguments in calls.values()], [("f", {"a": "x"})]
+    parsed, meant = [(name, json.loads(arguments)) for name, arguments in calls.values()], [('f', {'a': 'x'})]
     assert all(parsed.count(call) <= meant.count(call) for call in parsed)  # Rejecting a call is fine.

@@ -7,41 +7,16 @@ from transformers import PreTrainedTokenizerFast
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.parser import ParserManager
 
-DELTAS = ['x<|function_call|>{"name": "f", "arguments": {"a": "x"}}', "<|message_sep|>"]
-BODY = {
-    "stream": True,
-    "tools": [
-        {
-            "type": "function",
-            "function": {
-                "name": "f",
-                "description": "",
-                "parameters": {"type": "object", "properties": {"a": {"type": "string"}}},
-            },
-        }
-    ],
-    "tool_choice": "auto",
-}
-BYTES = ByteLevelBPETokenizer(
-    {byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, []
-)
-TOKENIZER = PreTrainedTokenizerFast(
-    tokenizer_object=BYTES, extra_special_tokens=["<|message_sep|>", "<|role_sep|>"]
-)
-TOKENIZER.add_tokens(["<|function_call|>"])
-Parser = ParserManager.get_parser("gigachat3", None, enable_auto_tools=True)
+DELTAS = ['x<|function_call|>{"name": "f", "arguments": {"a": "x"}}', '<|message_sep|>']
+BODY = {'stream': True, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}], 'tool_choice': 'auto'}
+BYTES = ByteLevelBPETokenizer({byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, [])
+TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<|message_sep|>', '<|role_sep|>'])
+TOKENIZER.add_tokens(['<|function_call|>'])
+Parser = ParserManager.get_parser('gigachat3', None, enable_auto_tools=True)
 REQUEST = ChatCompletionRequest(messages=[], **BODY)
 REQUEST = Parser(TOKENIZER, REQUEST.tools).adjust_request(REQUEST)
-PROMPT, IDS = (
-    TOKENIZER.encode("<|message_sep|>\n\nassistant<|role_sep|>\n"),
-    [TOKENIZER.encode(delta) for delta in DELTAS],
-)
-TEXTS = [
-    TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix(
-        "<|message_sep|>"
-    )
-    for ids in IDS
-]
+PROMPT, IDS = TOKENIZER.encode('<|message_sep|>\n\nassistant<|role_sep|>\n'), [TOKENIZER.encode(delta) for delta in DELTAS]
+TEXTS = [TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix('<|message_sep|>') for ids in IDS]
 
 
 def streamed():
@@ -51,13 +26,10 @@ def streamed():
             reasoning, content = reasoning + (delta.reasoning or ""), content + (delta.content or "")
             for call in delta.tool_calls:
                 name, arguments = calls.get(call.index, ("", ""))
-                calls[call.index] = (
-                    name + (call.function.name or ""),
-                    arguments + (call.function.arguments or ""),
-                )
+                calls[call.index] = name + (call.function.name or ""), arguments + (call.function.arguments or "")
     return reasoning, content, calls
 
 
 def test_grouped_tokens_wrong_keys():
     reasoning, content, calls = streamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [("f", {"a": "x"})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': 'x'})]

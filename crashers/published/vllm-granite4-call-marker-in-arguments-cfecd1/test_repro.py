@@ -8,55 +8,29 @@ from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionReque
 from vllm.parser import ParserManager
 
 DELTAS = ['<tool_call>\n{"name": "f", "arguments": {"a": "</tool_call>"}}\n</tool_call><|end_of_text|>']
-BODY = {
-    "stream": False,
-    "tools": [
-        {
-            "type": "function",
-            "function": {
-                "name": "f",
-                "description": "",
-                "parameters": {"type": "object", "properties": {"a": {"type": "string"}}},
-            },
-        }
-    ],
-    "tool_choice": "auto",
-}
-BYTES = ByteLevelBPETokenizer(
-    {byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, []
-)
-TOKENIZER = PreTrainedTokenizerFast(
-    tokenizer_object=BYTES, extra_special_tokens=["<|end_of_text|>", "<|start_of_role|>", "<|end_of_role|>"]
-)
-TOKENIZER.add_tokens(["<tool_call>", "</tool_call>"])
-Parser = ParserManager.get_parser("granite4", None, enable_auto_tools=True)
+BODY = {'stream': False,
+        'tools': [{'type': 'function',
+                   'function': {'name': 'f',
+                                'description': '',
+                                'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
+        'tool_choice': 'auto'}
+BYTES = ByteLevelBPETokenizer({byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, [])
+TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<|end_of_text|>', '<|start_of_role|>', '<|end_of_role|>'])
+TOKENIZER.add_tokens(['<tool_call>', '</tool_call>'])
+Parser = ParserManager.get_parser('granite4', None, enable_auto_tools=True)
 REQUEST = ChatCompletionRequest(messages=[], **BODY)
 REQUEST = Parser(TOKENIZER, REQUEST.tools).adjust_request(REQUEST)
-PROMPT, IDS = (
-    TOKENIZER.encode("<|end_of_text|>\n<|start_of_role|>assistant<|end_of_role|>"),
-    [TOKENIZER.encode(delta) for delta in DELTAS],
-)
-TEXTS = [
-    TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix(
-        "<|end_of_text|>"
-    )
-    for ids in IDS
-]
+PROMPT, IDS = TOKENIZER.encode('<|end_of_text|>\n<|start_of_role|>assistant<|end_of_role|>'), [TOKENIZER.encode(delta) for delta in DELTAS]
+TEXTS = [TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix('<|end_of_text|>') for ids in IDS]
 
 
 def unstreamed():
     parser = Parser(TOKENIZER, REQUEST.tools)
     parser.set_prompt_token_ids(PROMPT)
     reasoning, content, calls = parser.parse("".join(TEXTS), REQUEST, True, [i for ids in IDS for i in ids])
-    return (
-        reasoning or "",
-        content or "",
-        {i: (call.name, call.arguments) for i, call in enumerate(calls or [])},
-    )
+    return reasoning or "", content or "", {i: (call.name, call.arguments) for i, call in enumerate(calls or [])}
 
 
 def test_call_marker_in_arguments_lost_call():
     reasoning, content, calls = unstreamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [
-        ("f", {"a": "</tool_call>"})
-    ]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': '</tool_call>'})]

@@ -5,34 +5,18 @@ from transformers import PreTrainedTokenizerFast
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.parser import ParserManager
 
-DELTAS = ["{", "<|eot_id|>"]
-BODY = {
-    "stream": True,
-    "tools": [
-        {"type": "function", "function": {"name": "f", "description": "", "parameters": {"type": "object"}}}
-    ],
-    "tool_choice": "auto",
-}
-BYTES = ByteLevelBPETokenizer(
-    {byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, []
-)
-TOKENIZER = PreTrainedTokenizerFast(
-    tokenizer_object=BYTES,
-    extra_special_tokens=["<|eot_id|>", "<|start_header_id|>", "<|end_header_id|>", "<|python_tag|>"],
-)
-Parser = ParserManager.get_parser("llama3_json", None, enable_auto_tools=True)
+DELTAS = ['{', '<|eot_id|>']
+BODY = {'stream': True,
+        'tools': [{'type': 'function',
+                   'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object'}}}],
+        'tool_choice': 'auto'}
+BYTES = ByteLevelBPETokenizer({byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, [])
+TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<|eot_id|>', '<|start_header_id|>', '<|end_header_id|>', '<|python_tag|>'])
+Parser = ParserManager.get_parser('llama3_json', None, enable_auto_tools=True)
 REQUEST = ChatCompletionRequest(messages=[], **BODY)
 REQUEST = Parser(TOKENIZER, REQUEST.tools).adjust_request(REQUEST)
-PROMPT, IDS = (
-    TOKENIZER.encode("<|eot_id|><|start_header_id|>assistant<|end_header_id|>\n\n"),
-    [TOKENIZER.encode(delta) for delta in DELTAS],
-)
-TEXTS = [
-    TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix(
-        "<|eot_id|>"
-    )
-    for ids in IDS
-]
+PROMPT, IDS = TOKENIZER.encode('<|eot_id|><|start_header_id|>assistant<|end_header_id|>\n\n'), [TOKENIZER.encode(delta) for delta in DELTAS]
+TEXTS = [TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix('<|eot_id|>') for ids in IDS]
 
 
 def streamed():
@@ -42,14 +26,11 @@ def streamed():
             reasoning, content = reasoning + (delta.reasoning or ""), content + (delta.content or "")
             for call in delta.tool_calls:
                 name, arguments = calls.get(call.index, ("", ""))
-                calls[call.index] = (
-                    name + (call.function.name or ""),
-                    arguments + (call.function.arguments or ""),
-                )
+                calls[call.index] = name + (call.function.name or ""), arguments + (call.function.arguments or "")
     return reasoning, content, calls
 
 
 def test_punctuation_in_text_lost_text():
     reasoning, content, calls = streamed()
-    assert reasoning.strip() == ""
-    assert content.strip() == "{"
+    assert reasoning.strip() == ''
+    assert content.strip() == '{'

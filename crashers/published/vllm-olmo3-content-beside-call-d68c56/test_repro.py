@@ -6,54 +6,30 @@ from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionReque
 from vllm.parser import ParserManager
 
 DELTAS = ['x<function_calls>f(a="x")</function_calls><|endoftext|>']
-BODY = {
-    "stream": False,
-    "tools": [
-        {
-            "type": "function",
-            "function": {
-                "name": "f",
-                "description": "",
-                "parameters": {"type": "object", "properties": {"a": {"type": "string"}}},
-            },
-        }
-    ],
-    "tool_choice": "auto",
-}
-BYTES = ByteLevelBPETokenizer(
-    {byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, []
-)
-TOKENIZER = PreTrainedTokenizerFast(
-    tokenizer_object=BYTES, extra_special_tokens=["<|endoftext|>", "<|im_end|>", "<|im_start|>"]
-)
-TOKENIZER.add_tokens(["<function_calls>", "</function_calls>"])
-Parser = ParserManager.get_parser("olmo3", None, enable_auto_tools=True)
+BODY = {'stream': False,
+        'tools': [{'type': 'function',
+                   'function': {'name': 'f',
+                                'description': '',
+                                'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
+        'tool_choice': 'auto'}
+BYTES = ByteLevelBPETokenizer({byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, [])
+TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<|endoftext|>', '<|im_end|>', '<|im_start|>'])
+TOKENIZER.add_tokens(['<function_calls>', '</function_calls>'])
+Parser = ParserManager.get_parser('olmo3', None, enable_auto_tools=True)
 REQUEST = ChatCompletionRequest(messages=[], **BODY)
 REQUEST = Parser(TOKENIZER, REQUEST.tools).adjust_request(REQUEST)
-PROMPT, IDS = (
-    TOKENIZER.encode("<|im_end|>\n<|im_start|>assistant\n"),
-    [TOKENIZER.encode(delta) for delta in DELTAS],
-)
-TEXTS = [
-    TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix(
-        "<|endoftext|>"
-    )
-    for ids in IDS
-]
+PROMPT, IDS = TOKENIZER.encode('<|im_end|>\n<|im_start|>assistant\n'), [TOKENIZER.encode(delta) for delta in DELTAS]
+TEXTS = [TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix('<|endoftext|>') for ids in IDS]
 
 
 def unstreamed():
     parser = Parser(TOKENIZER, REQUEST.tools)
     parser.set_prompt_token_ids(PROMPT)
     reasoning, content, calls = parser.parse("".join(TEXTS), REQUEST, True, [i for ids in IDS for i in ids])
-    return (
-        reasoning or "",
-        content or "",
-        {i: (call.name, call.arguments) for i, call in enumerate(calls or [])},
-    )
+    return reasoning or "", content or "", {i: (call.name, call.arguments) for i, call in enumerate(calls or [])}
 
 
 def test_content_beside_call_lost_text():
     reasoning, content, calls = unstreamed()
-    assert reasoning.strip() == ""
-    assert content.strip() == "x"
+    assert reasoning.strip() == ''
+    assert content.strip() == 'x'

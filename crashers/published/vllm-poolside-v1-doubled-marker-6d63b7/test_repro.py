@@ -7,92 +7,32 @@ from transformers import PreTrainedTokenizerFast
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.parser import ParserManager
 
-DELTAS = [
-    "<tool_call>",
-    "<tool_call>",
-    "f",
-    "<a",
-    "r",
-    "g",
-    "_key",
-    ">a",
-    "</",
-    "arg",
-    "_key",
-    "><",
-    "arg",
-    "_value",
-    ">x",
-    "</",
-    "arg",
-    "_value",
-    ">",
-    "</tool_call>",
-    "</assistant>",
-]
-BODY = {
-    "stream": True,
-    "tools": [
-        {
-            "type": "function",
-            "function": {
-                "name": "f",
-                "description": "",
-                "parameters": {"type": "object", "properties": {"a": {"type": "string"}}},
-            },
-        }
-    ],
-    "tool_choice": "auto",
-    "chat_template_kwargs": {"enable_thinking": False},
-}
-BYTES = ByteLevelBPETokenizer(
-    {byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, []
-)
-TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=["</assistant>"])
-TOKENIZER.add_tokens(["<assistant>", "<think>", "</think>", "<tool_call>", "</tool_call>"])
-Parser = ParserManager.get_parser("poolside_v1", "poolside_v1", enable_auto_tools=True)
+DELTAS = ['<tool_call>', '<tool_call>', 'f', '<a', 'r', 'g', '_key', '>a', '</', 'arg', '_key', '><', 'arg', '_value', '>x', '</', 'arg', '_value', '>', '</tool_call>', '</assistant>']
+BODY = {'stream': True, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}], 'tool_choice': 'auto', 'chat_template_kwargs': {'enable_thinking': False}}
+BYTES = ByteLevelBPETokenizer({byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, [])
+TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['</assistant>'])
+TOKENIZER.add_tokens(['<assistant>', '<think>', '</think>', '<tool_call>', '</tool_call>'])
+Parser = ParserManager.get_parser('poolside_v1', 'poolside_v1', enable_auto_tools=True)
 REQUEST = ChatCompletionRequest(messages=[], **BODY)
-REQUEST = Parser(TOKENIZER, REQUEST.tools, chat_template_kwargs=REQUEST.chat_template_kwargs).adjust_request(
-    REQUEST
-)
-PROMPT, IDS = TOKENIZER.encode("</user>\n<assistant></think>"), [TOKENIZER.encode(delta) for delta in DELTAS]
-TEXTS = [
-    TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix(
-        "</assistant>"
-    )
-    for ids in IDS
-]
-
+REQUEST = Parser(TOKENIZER, REQUEST.tools, chat_template_kwargs=REQUEST.chat_template_kwargs).adjust_request(REQUEST)
+PROMPT, IDS = TOKENIZER.encode('</user>\n<assistant></think>'), [TOKENIZER.encode(delta) for delta in DELTAS]
+TEXTS = [TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix('</assistant>') for ids in IDS]
 
 def unstreamed():
     parser = Parser(TOKENIZER, REQUEST.tools, chat_template_kwargs=REQUEST.chat_template_kwargs)
     parser.set_prompt_token_ids(PROMPT)
     reasoning, content, calls = parser.parse("".join(TEXTS), REQUEST, True, [i for ids in IDS for i in ids])
-    return (
-        reasoning or "",
-        content or "",
-        {i: (call.name, call.arguments) for i, call in enumerate(calls or [])},
-    )
-
+    return reasoning or "", content or "", {i: (call.name, call.arguments) for i, call in enumerate(calls or [])}
 
 def streamed():
-    parser, reasoning, content, calls = (
-        Parser(TOKENIZER, REQUEST.tools, chat_template_kwargs=REQUEST.chat_template_kwargs),
-        "",
-        "",
-        {},
-    )
+    parser, reasoning, content, calls = Parser(TOKENIZER, REQUEST.tools, chat_template_kwargs=REQUEST.chat_template_kwargs), "", "", {}
     for text, ids in zip(TEXTS, IDS):
         if delta := parser.parse_delta(text, ids, REQUEST, PROMPT, finished=ids is IDS[-1]):
             reasoning, content = reasoning + (delta.reasoning or ""), content + (delta.content or "")
             for call in delta.tool_calls:
                 name, arguments = calls.get(call.index, ("", ""))
-                calls[call.index] = (
-                    name + (call.function.name or ""),
-                    arguments + (call.function.arguments or ""),
-                )
+                calls[call.index] = name + (call.function.name or ""), arguments + (call.function.arguments or "")
     return reasoning, content, calls
-
 
 def test_doubled_marker_calls_disagree():
     stream, whole = (list(calls.values()) for *_, calls in (streamed(), unstreamed()))
