@@ -19,6 +19,7 @@ from fuzzcall.values.progress import Cause, Progress
 _HINTS_PER_ROUND = 25
 _MOST_ERRORS_IN_A_ROW = 3
 _CASES_BEFORE_JUDGING_A_TARGET = 20
+_CASES_BEFORE_TIMING = 250
 
 
 @dataclass
@@ -31,6 +32,7 @@ class Account:
     """From earlier runs. Its causes count only once they fail again."""
     now: Progress = field(default_factory=Progress)
     rounds_given: int = 0
+    timed: bool = False
     saved: tuple[Case, ...] = ()
     hints: deque[Case] = field(default_factory=deque)
     errors_in_a_row: int = 0
@@ -83,6 +85,9 @@ class Ledger:
         number, now = account.rounds_given, account.now
         account.rounds_given += 1
         saved, account.saved = account.saved, ()
+        # One round of each target times long outputs, once the cheap findings are in.
+        times_growth = now.cases >= _CASES_BEFORE_TIMING and not account.timed
+        account.timed |= times_growth
         tactics = self._plan.tactics
         if self._plan.cases is not None:
             # Which branches are new depends on what the engine ran before, and so on the lane.
@@ -95,6 +100,7 @@ class Ledger:
             tactics=tactics,
             known=frozenset(self.findings),
             saved=saved,
+            times_growth=times_growth,
             hints=tuple(account.hints.popleft() for _ in range(min(len(account.hints), _HINTS_PER_ROUND))),
         )
 

@@ -5,7 +5,7 @@ import time
 from collections import Counter, deque
 from dataclasses import replace
 
-from fuzzcall.campaign.ledger import Account, Ledger
+from fuzzcall.campaign.ledger import Ledger
 from fuzzcall.campaign.plan import Result, Round
 from fuzzcall.values.finding import Aim
 
@@ -14,21 +14,6 @@ _SECONDS_TO_OPEN, _SECONDS_TO_START = 1.0, 6.0
 _FADING = 0.7
 _CASES_PER_ROUND = 100
 _MOST_ROUNDS_PER_WAVE = 16
-_CASES_BEFORE_TIMING = 250
-
-
-class _Dealer:
-    """Hands out rounds. One round of each target times long outputs, once the cheap findings are in."""
-
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
-        self._timed: set[Aim] = set()
-
-    def deal(self, account: Account) -> Round:
-        due = account.now.cases >= _CASES_BEFORE_TIMING and account.aim not in self._timed
-        if due:
-            self._timed.add(account.aim)
-        return replace(self._ledger.hand_out(account), times_growth=due)
 
 
 class _Warmth:
@@ -55,7 +40,7 @@ class ByTime:
     def __init__(self, ledger: Ledger, seconds: float, lanes: int) -> None:
         self._ledger, self._seconds, self._lanes = ledger, seconds, lanes
         self._start: float | None = None
-        self._warmth, self._dealer = _Warmth(), _Dealer(ledger)
+        self._warmth = _Warmth()
         self._due = dict.fromkeys(ledger.accounts, 0.0)
         self._promise = dict.fromkeys(ledger.accounts, 0.0)
 
@@ -74,7 +59,7 @@ class ByTime:
         )
         self._due[account.aim] += seconds
         self._warmth.add(account.aim, lane)
-        return replace(self._dealer.deal(account), seconds=min(seconds, left))
+        return replace(self._ledger.hand_out(account), seconds=min(seconds, left))
 
     def finish(self, round: Round, result: Result) -> None:
         if self._start is None and result.progress.rounds:
@@ -97,7 +82,7 @@ class ByCases:
 
     def __init__(self, ledger: Ledger, cases: int) -> None:
         self._ledger, self._cases = ledger, cases
-        self._warmth, self._dealer = _Warmth(), _Dealer(ledger)
+        self._warmth = _Warmth()
         self._waves = 0
         self._waiting: list[Round] = []
         self._unrecorded: deque[Round] = deque()
@@ -130,7 +115,7 @@ class ByCases:
         for account in turns:
             if (cases := min(shares[account.aim], _CASES_PER_ROUND)) > 0:
                 shares[account.aim] -= cases
-                self._waiting.append(replace(self._dealer.deal(account), cases=cases))
+                self._waiting.append(replace(self._ledger.hand_out(account), cases=cases))
         self._unrecorded.extend(self._waiting)
         self._waves += 1
 

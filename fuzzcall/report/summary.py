@@ -38,7 +38,6 @@ def _set_aside(progress: list[Progress]) -> Iterator[str]:
     limits: dict[str, set[str]] = {}
     counts: Counter[str] = Counter()
     for each in progress:
-        counts.update({reason.partition(":")[0]: 0 for reason in each.unjudged})
         for reason, count in (*each.excused.items(), *each.unjudged.items()):
             kind, _, excuse = reason.partition(": ")
             if kind == "format" and each.setup:

@@ -37,10 +37,10 @@ def _telling(failure: Failure, trigger: tuple[str, ...]) -> str:
     return "grouped_tokens" if failure.verdict.mode == "stream" and grouped else name
 
 
-def _parser(failure: Failure, trigger: tuple[str, ...]) -> tuple[Role, str]:
+def _parser(failure: Failure, trigger: tuple[str, ...], telling: str) -> tuple[Role, str]:
     setup, verdict = failure.target.setup, failure.verdict
     # It is the handler that holds text back for a stop string, and so parts it from its tokens.
-    if verdict.area == "finish" or _telling(failure, trigger) == "stop_string":
+    if verdict.area == "finish" or telling == "stop_string":
         return "tool", HANDLER
     syntax, case = failure.trial.output.syntax, failure.case
     reply = failure.trial.replies[verdict.mode]
@@ -70,7 +70,8 @@ def _title(failure: Failure, trigger: tuple[str, ...]) -> str:
 
 def identify(failure: Failure, trigger: tuple[str, ...], distinction: str = "") -> Identity:
     """`distinction` keeps apart failures that features cannot describe."""
-    verdict, feature, (role, parser) = failure.verdict, _telling(failure, trigger), _parser(failure, trigger)
+    verdict, feature = failure.verdict, _telling(failure, trigger)
+    role, parser = _parser(failure, trigger, feature)
     tier = FEATURES[feature].tier if feature else None
     engine = failure.target.setup.engine
     handled = "" if verdict.excuse or verdict.area == "finish" else feature
