@@ -1,15 +1,8 @@
 """Checks that compare two runs of one output, and so need no expected answer."""
 
-from collections.abc import Sequence
-from itertools import pairwise
-
 from fuzzcall.checks.compare import same_calls, same_text
 from fuzzcall.checks.evidence import Evidence
 from fuzzcall.values.reply import Reply
-
-# Four times the length costs 4 times the time when linear and 16 when quadratic.
-_SUPERLINEAR_EXPONENT = 1.45
-LEAST_NOTICEABLE_SECONDS = 0.4
 
 
 def disagreement(evidence: Evidence, left: Reply, right: Reply) -> str | None:
@@ -37,13 +30,3 @@ def irrelevant_change(plain: Reply, changed: Reply) -> bool:
     """Whether an unmatched stop string or another choice changed the reply."""
     same_end = (plain.outcome, plain.finish) == (changed.outcome, changed.finish)
     return not (same_end and same_calls(plain.calls, changed.calls) and same_text(plain, changed))
-
-
-def is_superlinear(ladder: Sequence[tuple[int, float]]) -> bool:
-    """Whether CPU seconds grow too fast over rungs of (tokens, seconds). Every step must show it."""
-    (shortest, least), (longest, most) = ladder[0], ladder[-1]
-    steady = all(
-        later / earlier > more / fewer * 1.15 for (fewer, earlier), (more, later) in pairwise(ladder)
-    )
-    steep: bool = most / least > (longest / shortest) ** _SUPERLINEAR_EXPONENT
-    return most >= LEAST_NOTICEABLE_SECONDS and steady and steep

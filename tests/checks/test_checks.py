@@ -5,8 +5,9 @@ import json
 import pytest
 
 from fuzzcall.checks.accumulate import accumulate
-from fuzzcall.checks.agreement import irrelevant_change, is_superlinear
+from fuzzcall.checks.agreement import irrelevant_change
 from fuzzcall.checks.evidence import Evidence
+from fuzzcall.checks.growth import is_superlinear
 from fuzzcall.checks.judge import judge
 from fuzzcall.families import catalog
 from fuzzcall.families.output import produce
