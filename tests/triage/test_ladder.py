@@ -19,7 +19,7 @@ LONG = with_calls(PLAIN, [Call(name="f", arguments={"a": "one two " * 1000})])
         (lambda length: length, False, 1),
         (lambda length: length**2, True, 1),
         (lambda length: 0.42 * length + 0.58 * length**2, True, 2),
-        (lambda length: length if length != 1 else 1.7, False, 2),
+        (lambda length: 1.7 if round(length, 1) == 1 else length, False, 2),
         (lambda length: length**2 / 10, False, 1),
     ],
     ids=["linear", "quadratic", "quadratic behind a linear cost", "one slow run", "too quick to tell"],
