@@ -11,9 +11,11 @@ from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.passes import PASSES, Pass, polish
 from fuzzcall.triage.target import PATIENCE
 from fuzzcall.values.case import Case
+from fuzzcall.values.exchange import FATAL
 
 _MOST_ATTEMPTS = 3000
-_MOST_ATTEMPTS_ON_A_HANG = 60
+_MOST_FATAL_ATTEMPTS = 60
+"""Those that hang or kill a worker. Each costs as much as hundreds of others."""
 _PATIENCE_WITH_A_HANG = 0.1
 _LONGEST_REDELIVERED = 60
 _READABLE = str.maketrans("xfgabc1 \n\t", "\1\2\3\4\5\6\7\10\11\12") | dict.fromkeys(range(9), 127)
@@ -44,20 +46,30 @@ class Shrinker:
         self._allowed = allowed
         self._tried: set[int] = set()
         self._slow = failure.verdict.area == "time"
-        self.attempts = 0
-        self._most_attempts = _MOST_ATTEMPTS_ON_A_HANG if self._slow else _MOST_ATTEMPTS
+        self.attempts = self._fatal_attempts = 0
 
     def shrink(self) -> Failure:
         if self.best.verdict.symptom == "superlinear":
             return self.best  # Its length is the point.
-        target = self.best.target
+        start, target = self.best, self.best.target
         target.patience = _PATIENCE_WITH_A_HANG if self._slow else PATIENCE
         try:
             while sum(map(self._run, PASSES)) or self._redeliver() or self._run(polish):
                 pass
         finally:
             target.patience = PATIENCE
+        # With so little patience, a parse that is merely slow can pass for a hang.
+        if (
+            self._slow
+            and self.best is not start
+            and not self._still_fails(self.best.case, self.best.trial.output)
+        ):
+            self.best = start
         return self.best
+
+    @property
+    def _spent(self) -> bool:
+        return self.attempts >= _MOST_ATTEMPTS or self._fatal_attempts >= _MOST_FATAL_ATTEMPTS
 
     def _accept(self, failure: Failure) -> None:
         self.best = failure
@@ -67,7 +79,7 @@ class Shrinker:
     def _run(self, proposals: Pass) -> bool:
         """Goes on from the same place after a success: what failed just before it would fail again."""
         improved, position = False, 0
-        while self.attempts < self._most_attempts:
+        while not self._spent:
             for case in islice(proposals(self.best.case, self.best.trial.output), position, None):
                 if self._attempt(case):
                     improved = True
@@ -78,7 +90,7 @@ class Shrinker:
         return improved
 
     def _attempt(self, case: Case) -> bool:
-        if (key := hash(repr(case))) in self._tried or self.attempts >= self._most_attempts:
+        if (key := hash(repr(case))) in self._tried or self._spent:
             return False
         self._tried.add(key)
         # A case that gains a feature may fail for a new reason.
@@ -94,6 +106,7 @@ class Shrinker:
     def _still_fails(self, case: Case, output: Output) -> bool:
         """If so, the case becomes the best."""
         trial = self.best.run(case, output)
+        self._fatal_attempts += bool(trial and any(r.outcome in FATAL for r in trial.replies.values()))
         failure = trial and self.best.shown_by(trial)
         if failure and self._allowed(failure):
             self._accept(failure)
@@ -114,7 +127,7 @@ class Shrinker:
 
     def _without_a_detail(self) -> Iterator[tuple[Case, Output]]:
         case, output = self.best.case, self.best.trial.output
-        if self._slow or not self._features & {"cut", "grouped_tokens"}:
+        if self._slow or self._spent or not self._features & {"cut", "grouped_tokens"}:
             return
         for name in sorted(self._features):
             if FEATURES[name].tier in ("detail", "sharp"):

@@ -22,7 +22,7 @@ from fuzzcall.values.verdict import Mode
 
 PATIENCE = 2.0
 """CPU seconds after which a short parse counts as a hang. A sound one takes a few milliseconds."""
-_SECONDS_PER_TOKEN = 0.01
+_TOKENS_PER_PATIENCE = 200
 _REMEMBERED_RESPONSES = 256
 
 
@@ -91,7 +91,7 @@ class Target:
             # Nobody sees the steps of an unstreamed reply, and one step is the cheapest.
             tokens = [token for delta in deltas for token in delta]
             deltas = [tokens] if self.engine.groups_tokens else [[token] for token in tokens]
-        limit = self.patience + _SECONDS_PER_TOKEN * len(output.ids)
+        limit = self.patience * (1 + len(output.ids) / _TOKENS_PER_PATIENCE)
         # Stored output is read in any case, and its finding says if only the parser can be given it.
         guided = forced or (self.engine.registry().always_guided and case.raw is None)
         return Job(body, deltas, "length" if output.is_cut(case.delivery) else "stop", limit, guided=guided)
