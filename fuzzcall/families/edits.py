@@ -27,6 +27,19 @@ def _marker(layout: Layout, syntax: Syntax, edit: Edit) -> Iterator[Splice]:
         yield *match.span(), {"drop": "", "double": edit.marker * 2}.get(edit.kind, edit.marker[:-1])
 
 
+def _skip(layout: Layout, syntax: Syntax, edit: Edit) -> Iterator[Splice]:
+    """Leaves out the marker and all the markup from there to the first call's opener."""
+    for gap in layout.gaps():
+        if gap.after and gap.after.role == "name":
+            start = layout.text.find(edit.marker, gap.start, gap.end)
+            openers = (layout.text.find(marker, start, gap.end) for marker in syntax.call_openers)
+            end = min((opener for opener in openers if opener >= 0), default=0)
+            # With only whitespace between the two, this would be a `drop`.
+            if start >= 0 and layout.text[start + len(edit.marker) : end].strip():
+                yield start, end, ""
+            return
+
+
 def _respace(layout: Layout, edit: Edit, pattern: str, replacement: str) -> Iterator[Splice]:
     for gap in _gaps(layout, edit):
         markup = layout.text[gap.start : gap.end]
@@ -93,6 +106,7 @@ _SPLICES: dict[EditKind, Callable[[Layout, Syntax, Edit], Iterator[Splice]]] = {
     "drop": _marker,
     "double": _marker,
     "damage": _marker,
+    "skip": _skip,
     "compact": _compact,
     "spread": _spread,
     "quotes": _quotes,

@@ -11,6 +11,7 @@ from fuzzcall.values.case import Edit, EditKind
 _WEIGHTS: dict[EditKind, float] = {
     "drop": 10,
     "damage": 2,
+    "skip": 2,
     "double": 2,
     "compact": 1,
     "spread": 1,
@@ -40,6 +41,11 @@ def _possible(rng: Random, kind: EditKind, layout: Layout, syntax: Syntax) -> It
             owner = None if marker in syntax.reasoning_markers else call
             if _is_plausible(kind, marker, syntax):
                 yield Edit(kind=kind, call=owner, marker=marker, nth=rng.choice((0, -1, -1)))
+    elif kind == "skip":
+        # Reasoning that is left open runs straight into the call.
+        if thought := layout.span_of("reasoning"):
+            for closer in syntax.markers_in(layout.text[thought.end :])[:1]:
+                yield Edit(kind=kind, marker=closer)
     elif kind == "prose_before":
         # A format may have a call marker that its template leaves out of history.
         openers = ("",) if syntax.call_openers else ("", *syntax.unrendered[:1])

@@ -49,7 +49,7 @@ def _first_leaf(value: Any) -> Any:
 
 
 def _breaks(side: Callable[[Syntax, str], bool]) -> Callable[[Syntax, Edit], bool]:
-    return lambda syntax, edit: edit.kind in ("drop", "damage") and side(syntax, edit.marker)
+    return lambda syntax, edit: edit.kind in ("drop", "damage", "skip") and side(syntax, edit.marker)
 
 
 def _opens_call(syntax: Syntax, marker: str) -> bool:

@@ -83,6 +83,12 @@ def _padded(draw: Draw) -> str:
     return draw.rng.choice(("{0}x", "x{0}", "x{0}", "{0}x{0}", "{0}")).format(pick(draw.rng, "whitespace"))
 
 
+def _nested_bracket(draw: Draw) -> Any:
+    """A parser that counts brackets may skip strings at one depth and not at the next."""
+    text = embed(draw.rng, draw.rng.choice("[]{}"))
+    return text if draw.toolbox else draw.rng.choice(([text], {"k": text}))
+
+
 def _quoting(make: Callable[[Draw], str]) -> Change:
     def change(draw: Draw, case: Case) -> Case:
         case = _value(lambda draw: embed(draw.rng, make(draw)), 0.1)(draw, case)
@@ -226,6 +232,7 @@ TWISTS: dict[str, Twist] = {
     "quote": Twist(2, _fragment("quotes")),
     "backslash": Twist(2, _fragment("backslashes")),
     "punctuation": Twist(3, _fragment("punctuation")),
+    "nested_bracket": Twist(1.5, _value(_nested_bracket, 1)),
     "non_ascii": Twist(2, _fragment("non_ascii")),
     "control_character": Twist(1.5, _fragment("controls")),
     "code": Twist(1, _value(lambda draw: pick(draw.rng, "code"))),

@@ -49,6 +49,7 @@ EditKind = Literal[
     "drop",
     "double",
     "damage",
+    "skip",
     "compact",
     "spread",
     "quotes",

@@ -20,6 +20,7 @@ def pairs():
     return [
         *filter(None, drawn("qwen3-hermes/qwen3-hybrid", 4000)),
         *filter(None, drawn("qwen3-xml/qwen3.5", 1000)),
+        *filter(None, drawn("kimi/k3", 1000)),
     ]
 
 
@@ -96,6 +97,7 @@ VALUES = {
     "bracket at depth": lambda value: (
         isinstance(value, list) and any("}" in v for v in value if type(v) is str)
     ),
+    "bracket two levels down": lambda value: re.fullmatch(r'\[\["[^"]*\][^"]*"\]\]', json.dumps(value)),
 }
 CASES = {
     "recursive schema": lambda case: any(map(is_recursive, case.request.tools)),
