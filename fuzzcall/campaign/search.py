@@ -16,14 +16,14 @@ from fuzzcall.strategies.deliveries import deliveries
 from fuzzcall.strategies.generate import PLAIN, fit, long_cases
 from fuzzcall.strategies.tour import tour
 from fuzzcall.triage.failure import Failure
-from fuzzcall.triage.grouping import apart_from, attribute
-from fuzzcall.triage.investigate import Discovery, investigate
+from fuzzcall.triage.grouping import apart_from, attribute, does_new_harm
+from fuzzcall.triage.investigate import Discovery, further_sample, investigate
 from fuzzcall.triage.shrink import Shrinker
 from fuzzcall.triage.target import Target
 from fuzzcall.triage.trial import Trial, run_trial
 from fuzzcall.values.case import Case
 from fuzzcall.values.errors import DiscardError, HarnessError
-from fuzzcall.values.progress import Progress
+from fuzzcall.values.progress import Cause, Progress
 from fuzzcall.values.verdict import FAILING, Mode, Verdict
 
 _TRACE_EVERY = 10
@@ -163,15 +163,23 @@ class Search:
         rest = attribute(failure, self._causes)
         if isinstance(rest, Failure):
             self.discover(rest, shrunk and rest is failure)
+        elif does_new_harm(failure, rest, self._causes):
+            self.add_sample(failure, rest)
+
+    def add_sample(self, failure: Failure, cause: Cause) -> None:
+        if discovery := further_sample(failure, cause):
+            self._note(discovery)
 
     def discover(self, failure: Failure, shrunk: bool) -> None:
         """Turns a failure that no known cause explains into a finding."""
         if not shrunk:
             failure = Shrinker(failure, apart_from(self._causes, failure)).shrink()
-        discovery = investigate(failure, self._known, self._earlier)
-        if discovery is None:
+        if discovery := investigate(failure, self._known, self._earlier):
+            self._note(discovery)
+        else:
             self._unjudged["did not repeat"] += 1
-            return
+
+    def _note(self, discovery: Discovery) -> None:
         self.discoveries.append(discovery)
         self._known.add(discovery.finding.id)
         if discovery.cause:

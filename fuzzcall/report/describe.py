@@ -7,8 +7,9 @@ from pathlib import Path
 
 from fuzzcall.engines.specs import PYTHON_ENGINES
 from fuzzcall.values.case import Message
-from fuzzcall.values.finding import Finding
+from fuzzcall.values.finding import Finding, Sample
 from fuzzcall.values.reply import Reply
+from fuzzcall.values.verdict import SYMPTOMS
 
 MODES = {"whole": "unstreamed", "stream": "streamed"}
 
@@ -49,6 +50,12 @@ def describe_request(finding: Finding) -> list[str]:
     tools = [f"tool {tool.name} {_json(tool.parameters)}" for tool in request.tools] or ["no tools"]
     settings = request.model_dump(exclude_defaults=True, exclude={"tools"})
     return [*tools, *(f"{name} {_json(value)}" for name, value in settings.items())]
+
+
+def describe_harm(sample: Sample) -> str:
+    """Heads a sample that is shown after the first."""
+    verdict = sample.verdict
+    return f"{SYMPTOMS[verdict.symptom].effect} ({sample.setup.format}, {MODES[verdict.mode]})"
 
 
 def notes(finding: Finding) -> Iterator[str]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from fuzzcall.report.describe import (
     MODES,
+    describe_harm,
     describe_message,
     describe_reply,
     describe_request,
@@ -12,7 +13,7 @@ from fuzzcall.report.describe import (
     replay_command,
 )
 from fuzzcall.report.text import visible
-from fuzzcall.values.finding import Finding
+from fuzzcall.values.finding import Finding, Sample
 
 _MOST_CHARACTERS = 400
 _MOST_SOURCE_LINES = 4
@@ -32,9 +33,8 @@ def _field(label: str, lines: Iterable[str]) -> Iterator[str]:
         label = ""
 
 
-def _output(finding: Finding) -> str:
+def _output(sample: Sample) -> str:
     """Where the grouping of tokens matters, a bar stands between deltas."""
-    sample = finding.sample
     return sample.output if sample.case.delivery.splits is None else "┃".join(map("".join, sample.deltas))
 
 
@@ -58,7 +58,7 @@ def show_finding(finding: Finding, folder: Path | None = None) -> str:
         ),
         *_field("formats", [_some(list(dict.fromkeys((setup.format, *finding.formats))))]),
         *_field("request", describe_request(finding)),
-        *_field("output", [_output(finding)]),
+        *_field("output", [_output(sample)]),
         *_field("expected", describe_message(sample.expected)),
         *(
             line
@@ -68,6 +68,11 @@ def show_finding(finding: Finding, folder: Path | None = None) -> str:
         *_field("finish", [f"{sample.observed.finish}, which is wrong"] if verdict.area == "finish" else []),
         *_field("passes", _passing(finding)),
         *_field("runs", source[:_MOST_SOURCE_LINES]),
+        *(
+            line
+            for other in finding.other_harms
+            for line in _field("also", [f"{describe_harm(other)}:", _output(other)])
+        ),
         *_field("note", notes(finding)),
     ]
     if folder:

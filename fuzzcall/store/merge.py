@@ -1,25 +1,30 @@
 """Saving a finding that may already be in the crashers folder."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from fuzzcall.store import crashers
 from fuzzcall.store.export import fixture_files
 from fuzzcall.values.finding import Finding, Sample
 
-MOST_SAMPLES = 4
+_MOST_ALIKE = 4
+"""Samples with one symptom."""
 
 
-def _where(sample: Sample) -> tuple[str, str]:
-    return sample.setup.format, sample.setup.version
+def _telling(samples: Sequence[Sample]) -> tuple[Sample, ...]:
+    """For each symptom, one on each of a few formats and versions."""
+    kept: dict[str, dict[tuple[str, str], Sample]] = {}
+    for sample in samples:
+        alike = kept.setdefault(sample.verdict.symptom, {})
+        if len(alike) < _MOST_ALIKE:
+            alike.setdefault((sample.setup.format, sample.setup.version), sample)
+    return tuple(sample for alike in kept.values() for sample in alike.values())
 
 
 def joined(first: Finding, other: Finding) -> Finding:
     """`first`, with what another hit of the same finding adds to it."""
-    samples: dict[tuple[str, str], Sample] = {}
-    for sample in (*first.samples, *other.samples):
-        samples.setdefault(_where(sample), sample)
     return first.but(
-        samples=tuple(samples.values())[:MOST_SAMPLES],
+        samples=_telling((*first.samples, *other.samples)),
         formats=tuple(sorted({*first.formats, *other.formats})),
         modes=tuple(sorted({*first.modes, *other.modes}, reverse=True)),
         found_at=min(first.found_at, other.found_at),

@@ -89,7 +89,8 @@ class Failure:
         same = [verdict for verdict in trial.verdicts if alike(verdict, self.verdict)]
         if not same and self.verdict.class_ == "robustness" and trial.output.well_formed:
             # The same harm without the deviation: the deviation was never the cause.
-            same = [verdict for verdict in trial.failures if verdict.symptom == self.verdict.symptom]
+            harm = "lost_call" if self.verdict.symptom == "empty_turn" else self.verdict.symptom
+            same = [verdict for verdict in trial.failures if verdict.symptom == harm]
         if trial.case.message is None:
             # With no expected answer, any garbage fails somehow.
             same = [verdict for verdict in same if verdict.symptom == self.verdict.symptom]

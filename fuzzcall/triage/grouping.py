@@ -28,13 +28,16 @@ def trigger_of(failure: Failure) -> tuple[str, ...]:
     )
 
 
+def _is_sharp(cause: Cause) -> bool:
+    return not cause.case.raw and bool(cause.trigger) and FEATURES[cause.trigger[0]].tier == "sharp"
+
+
 def _may_explain(cause: Cause, failure: Failure, present: set[str]) -> bool:
     if not present.issuperset(cause.trigger) or (cause.case.raw is None) != (failure.case.raw is None):
         return False
     if cause.case.raw:
         return alike(cause.verdict, failure.verdict) and cause.verdict.symptom == failure.verdict.symptom
-    sharp = bool(cause.trigger) and FEATURES[cause.trigger[0]].tier == "sharp"
-    if sharp and failure.verdict.area != "time" and cause.verdict.class_ == failure.verdict.class_:
+    if _is_sharp(cause) and failure.verdict.area != "time" and cause.verdict.class_ == failure.verdict.class_:
         return True
     # What goes wrong in well-formed output also goes wrong beside a deviation.
     verdict = failure.verdict.but(class_="bug") if cause.verdict.class_ == "bug" else failure.verdict
@@ -52,6 +55,15 @@ def apart_from(causes: Sequence[Cause], failure: Failure) -> Callable[[Failure],
     """What a shrunk case must keep to, so that it does not slip into a known fault of the plain call."""
     plain_fails = any(not cause.trigger and alike(cause.verdict, failure.verdict) for cause in causes)
     return _passes_once_plainer if plain_fails and _passes_once_plainer(failure) else lambda _: True
+
+
+def does_new_harm(failure: Failure, cause: Cause, causes: Sequence[Cause]) -> bool:
+    """A sharp feature is one finding whatever it does, so its first sample may show the least of it."""
+    verdict = failure.verdict
+    if not _is_sharp(cause) or verdict.class_ != cause.verdict.class_ or verdict != failure.trial.verdicts[0]:
+        return False
+    shown = (each.verdict for each in causes if each.finding == cause.finding)
+    return all(verdict.rank < each.rank for each in shown if each.area == verdict.area)
 
 
 def attribute(failure: Failure, causes: Sequence[Cause]) -> Cause | Failure:

@@ -2,14 +2,15 @@
 
 import time
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fuzzcall.triage.explain import explain
 from fuzzcall.triage.failure import Failure, alike
 from fuzzcall.triage.grouping import trigger_of
-from fuzzcall.triage.identity import identify
+from fuzzcall.triage.identity import Identity, identify
 from fuzzcall.triage.passes import shorter
 from fuzzcall.triage.repro.write import Repro, write_repro
+from fuzzcall.triage.shrink import Shrinker
 from fuzzcall.triage.trial import BOTH, run_earlier
 from fuzzcall.values.case import Case
 from fuzzcall.values.finding import Finding
@@ -47,6 +48,34 @@ def _modes(verdicts: Sequence[Verdict]) -> tuple[Mode, ...]:
     return tuple(mode for mode in BOTH if any(verdict.mode == mode for verdict in verdicts))
 
 
+def _discovery(failure: Failure, identity: Identity, trigger: tuple[str, ...]) -> Discovery:
+    """Not yet explained."""
+    target, trial, verdict = failure.target, failure.trial, failure.verdict
+    faces = [each for each in trial.verdicts if alike(each, verdict)]
+    finding = Finding(
+        id=identity.id,
+        title=identity.title,
+        parser=identity.parser,
+        trigger=trigger,
+        samples=(trial.sample(target, verdict),),
+        formats=(target.setup.format,),
+        modes=_modes([each for each in faces if not each.compares_modes] or faces),
+        found_at=time.time(),
+    )
+    cause = Cause(finding=finding.id, case=trial.case, verdict=verdict, trigger=trigger, modes=_modes(faces))
+    return Discovery(finding, cause, None)
+
+
+def further_sample(failure: Failure, cause: Cause) -> Discovery | None:
+    """Another harm that a known cause does. None when it turns out not to need that cause's trigger."""
+    harm = failure.verdict.symptom, failure.verdict.class_
+    failure = Shrinker(failure, lambda each: (each.verdict.symptom, each.verdict.class_) == harm).shrink()
+    trigger = trigger_of(failure)
+    if trigger[:1] != cause.trigger[:1] or not (repeated := _in_fresh_worker(failure, ())):
+        return None
+    return _discovery(repeated, identify(failure, trigger)._replace(id=cause.finding), trigger)
+
+
 def investigate(
     failure: Failure, known: Container[str] = (), earlier: Sequence[Case] = (), distinction: str = ""
 ) -> Discovery | None:
@@ -64,22 +93,11 @@ def investigate(
         identity = identify(failure, (), "after earlier requests")
         identity = identity._replace(title=f"after an earlier request, {identity.title}")
 
-    trial, verdict = repeated.trial, repeated.verdict
-    faces = [each for each in trial.verdicts if alike(each, verdict)]
-    finding = Finding(
-        id=identity.id,
-        title=identity.title,
-        parser=identity.parser,
-        trigger=trigger,
-        samples=(trial.sample(target, verdict).but(after=tuple(after)),),
-        formats=(target.setup.format,),
-        modes=_modes([each for each in faces if not each.compares_modes] or faces),
-        found_at=time.time(),
-    )
+    discovery = _discovery(repeated, identity, trigger)
     if after:
+        finding = discovery.finding.but(samples=(discovery.finding.sample.but(after=tuple(after)),))
         return Discovery(finding, None, Repro(code=None, reason="It depends on earlier requests."))
-    cause = Cause(finding=finding.id, case=trial.case, verdict=verdict, trigger=trigger, modes=_modes(faces))
     if not new:
-        return Discovery(finding, cause, None)
-    finding = finding.but(explanation=explain(repeated, trigger))
-    return Discovery(finding, cause, write_repro(target, finding))
+        return discovery
+    finding = discovery.finding.but(explanation=explain(repeated, trigger))
+    return replace(discovery, finding=finding, repro=write_repro(target, finding))

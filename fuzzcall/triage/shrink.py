@@ -72,7 +72,7 @@ class Shrinker:
         return self.attempts >= _MOST_ATTEMPTS or self._fatal_attempts >= _MOST_FATAL_ATTEMPTS
 
     def _accept(self, failure: Failure) -> None:
-        self.best = failure
+        self.best: Failure = failure
         self._size = size_of(failure.case, failure.trial.output)
         self._features = {feature.name for feature in features_of(failure.case, failure.trial.output.syntax)}
 

@@ -125,6 +125,13 @@ class Finding(Value):
         return self.sample.verdict
 
     @property
+    def other_harms(self) -> list[Sample]:
+        """One sample for each symptom that the first does not show, most harmful first."""
+        samples = {sample.verdict.symptom: sample for sample in reversed(self.samples)}
+        del samples[self.verdict.symptom]
+        return sorted(samples.values(), key=lambda sample: sample.verdict.rank)
+
+    @property
     def engine(self) -> str:
         return self.sample.setup.engine
 
@@ -136,4 +143,5 @@ class Finding(Value):
     @property
     def order(self) -> tuple[bool, bool, int, str]:
         """Sorts the most harmful first, and misread well-formed output before deviations."""
-        return (self.verdict.class_ != "bug", self.explanation.parser_only, self.verdict.rank, self.id)
+        harm = min(sample.verdict.rank for sample in self.samples)
+        return (self.verdict.class_ != "bug", self.explanation.parser_only, harm, self.id)

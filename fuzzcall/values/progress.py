@@ -41,7 +41,9 @@ class Progress(Value):
     """Cases by the reason why they count neither as a pass nor as a failure."""
 
     def plus(self, round: "Progress") -> "Progress":
-        causes = {(c.finding, c.trigger, c.verdict.area, c.modes): c for c in (*self.causes, *round.causes)}
+        causes = {
+            (c.finding, c.trigger, c.verdict.symptom, c.modes): c for c in (*self.causes, *round.causes)
+        }
         return Progress(
             setup=round.setup or self.setup,
             rounds=self.rounds + round.rounds,

@@ -47,6 +47,7 @@ def _race(measure: str, side: str, seed: int, heats: Sequence[Heat]) -> Iterator
             "budget": heat.budget,
             "sought": [cause.id for cause in heat.sought or ()],
             "hits": heat.hits,
+            "by_further_sample": heat.by_further_sample,
             "cases": heat.cases,
             "parses": heat.parses,
             "seconds": heat.clock.seconds,

@@ -2,7 +2,8 @@
 
 import math
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.target import Target
 from fuzzcall.triage.trial import Trial, run_trial
 from fuzzcall.values.finding import Finding
-from fuzzcall.values.progress import Progress
+from fuzzcall.values.progress import Cause, Progress
 from scripts.benchmark import baseline
 from scripts.benchmark.clock import Clock
 from scripts.benchmark.known import KnownCause
@@ -35,7 +36,10 @@ class Heat:
     """The part of `clock` that went into shrinking and explaining."""
     hits: dict[str, float] = field(default_factory=dict)
     """When each known cause, or else each finding, was first seen."""
-    reported: set[str] = field(default_factory=set)
+    by_further_sample: list[str] = field(default_factory=list)
+    """The known causes that a finding shows under "also", and not in its first sample."""
+    reported: dict[str, set[str]] = field(default_factory=dict)
+    """The symptoms that each finding shows."""
     cases: int = 0
     parses: int = 0
     """Those of shrinking aside."""
@@ -50,13 +54,14 @@ class Heat:
             self.hits.setdefault(name, self.clock.seconds)
 
     def report(self, finding: Finding) -> None:
-        """A finding shows only its first case on each target, so later ones do not count."""
-        if finding.id not in self.reported:
-            self.reported.add(finding.id)
-            if self.sought is None:
-                self.hit(finding.id)
-            else:
-                self.match(run_trial(self.target, finding.sample.case))
+        """A finding shows only its first case of each symptom on a target, so later ones do not count."""
+        shown, before = self.reported.setdefault(finding.id, set()), set(self.hits)
+        if self.sought is None:
+            self.hit(finding.id)
+        elif finding.verdict.symptom not in shown:
+            self.match(run_trial(self.target, finding.sample.case))
+            self.by_further_sample += self.hits.keys() - before if shown else ()
+            shown.add(finding.verdict.symptom)
 
     def match(self, trial: Trial) -> None:
         for cause in self.sought or ():
@@ -96,11 +101,20 @@ class _MeteredSearch(Search):
         super().__init__(heat.target, round)
         self._heat = heat
 
-    def discover(self, failure: Failure, shrunk: bool) -> None:
+    @contextmanager
+    def _shrinking(self) -> Iterator[None]:
         heat, parses = self._heat, self._heat.target.parses
         with heat.shrinking.running():
-            super().discover(failure, shrunk)
+            yield
         heat.parses -= heat.target.parses - parses
+
+    def discover(self, failure: Failure, shrunk: bool) -> None:
+        with self._shrinking():
+            super().discover(failure, shrunk)
+
+    def add_sample(self, failure: Failure, cause: Cause) -> None:
+        with self._shrinking():
+            super().add_sample(failure, cause)
 
 
 def run_fuzzcall(heats: Sequence[Heat], seed: int, tactics: Tactics) -> None:

@@ -33,9 +33,9 @@ def _times(rows: Rows, cause: str) -> list[float]:
     return [row["hits"][cause] for row in rows if cause in row["hits"]]
 
 
-def _per_seed(rows: Rows, among: Sequence[str] | None = None) -> str:
+def _per_seed(rows: Rows, among: Sequence[str] | None = None, field: str = "hits") -> str:
     """How many causes each seed found."""
-    found = ({hit for row in each for hit in row["hits"]} for each in grouped(rows, "seed").values())
+    found = ({hit for row in each for hit in row[field]} for each in grouped(rows, "seed").values())
     return ", ".join(str(len(hits if among is None else hits.intersection(among))) for hits in found)
 
 
@@ -45,7 +45,8 @@ def _known(rows: Rows) -> Iterator[Sequence[object]]:
         for side, own in grouped(rows, "side").items() if causes else ():
             times = [median(times) for cause in causes if (times := _times(own, cause))]
             first_hit = f"{median(times):.2f}" if times else ""
-            yield " and ".join(halves), side, len(causes), _per_seed(own, causes), first_hit
+            further = _per_seed(own, causes, "by_further_sample")
+            yield " and ".join(halves), side, len(causes), _per_seed(own, causes), further, first_hit
 
 
 def _sooner(rows: Rows) -> Iterator[Sequence[object]]:
@@ -78,7 +79,8 @@ def _distinct(rows: Rows) -> Iterator[Sequence[object]]:
 
 def tables(rows: Rows) -> Iterator[str]:
     if known := where(rows, measure="known"):
-        yield _table(("half", "side", "causes", "found, by seed", "median first hit (s)"), _known(known))
+        found = ("found, by seed", "of those, by a further sample", "median first hit (s)")
+        yield _table(("half", "side", "causes", *found), _known(known))
         yield _table(("half", "both find", "fuzzcall (s)", "baseline (s)", "median ratio"), _sooner(known))
         yield _table(("missed cause", "half", "fuzzcall's hits", "baseline's hits"), _missed(known))
     if distinct := where(rows, measure="distinct"):

@@ -1,7 +1,10 @@
 """A shrink ends on one exact, readable case, wherever it starts."""
 
+from dataclasses import replace
+
 import pytest
 
+from fuzzcall.families.output import produce
 from fuzzcall.strategies.rewrite import plain_schema
 from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.shrink import Shrinker
@@ -10,6 +13,7 @@ from fuzzcall.triage.trial import run_trial
 from fuzzcall.values.case import Call, Case, Delivery, Message, Request, Tool
 from fuzzcall.values.finding import Aim
 from tests.campaign.helpers import JOB, QWEN, toy
+from tests.report.examples import LOOPING_PARSER, VLLM
 
 
 def cluttered(value):
@@ -77,3 +81,17 @@ def test_a_toy_parsers_bug(tmp_path, misreads, starts, minimum):
 def test_a_marker_in_a_value_on_transformers(targets):
     target = targets.open(Aim(engine=JOB[1], format=QWEN))
     assert shrunk(target, cluttered({"k": ["See </tool_call>\u2028there"]})) == plain("</tool_call>")
+
+
+def test_a_hang_on_long_output_shrinks_without_waiting_for_each_token(targets, tmp_path, monkeypatch):
+    (plugin := tmp_path / "looping.py").write_text(LOOPING_PARSER)
+    target = targets.open(Aim(engine=VLLM, format=QWEN, tool_parser="looping", plugin=str(plugin)))
+    short = run_trial(target, plain("é"), modes=["whole"])
+    long = plain("a word " * 1000 + "é")
+    # Stands for the trial of the long case, which would take its whole allowance.
+    trial = replace(short, case=long, output=produce(target.format, long))
+    limits, run = [], target.run
+    monkeypatch.setattr(target, "run", lambda job: limits.append(job.cpu_limit) or run(job))
+    shrunk = Shrinker(Failure(target, trial, trial.failures[0])).shrink()
+    assert shrunk.trial.output.text == short.output.text
+    assert max(limits) < 3

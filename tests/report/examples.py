@@ -15,6 +15,16 @@ UNSAFE = "\x1b\x00\r\u202e\ud800"
 
 TRANSFORMERS, VLLM, SGLANG = "transformers@5.27.1", "vllm@0.36.0", "sglang@1.0.1"
 QWEN, QWEN_XML, GEMMA = "qwen3-hermes/qwen3-hybrid", "qwen3-xml/qwen3-coder-next", "gemma4/gemma4"
+LOOPING_PARSER = """
+from vllm.tool_parsers import ToolParserManager
+
+@ToolParserManager.register_module("looping")
+class Looping(ToolParserManager.get_tool_parser("hermes")):
+    def extract_tool_calls(self, model_output, *args, **kwargs):
+        while "\\u00e9" in model_output:
+            pass
+        return super().extract_tool_calls(model_output, *args, **kwargs)
+"""
 
 
 def calling(value="x", name="f", schema=None, edits=(), **delivery):

@@ -91,6 +91,16 @@ def test_findings_are_ranked_by_harm_and_a_hang_is_private(show, tmp_path, disco
     assert ["privately" in text for text in texts(page, ".warning:visible")] == [True, True]
 
 
+def test_a_further_harm_is_shown_and_counts_in_the_ranking(show, tmp_path, discovery):
+    mild = showing(discovery.finding, "leaked_markup", "b")
+    worse = with_sample(showing(mild, "wrong_value", "b"), deltas=((PAYLOAD,),)).sample
+    crashers.save(tmp_path, showing(mild, "lost_call", "a"), {})
+    crashers.save(tmp_path, mild.but(samples=(mild.sample, worse)), {})
+    page = show("#finding-b")
+    assert shown_ids(page) == ["b", "a"]
+    assert texts(page, ".also .output") == [visible(PAYLOAD)]
+
+
 def test_payloads_stay_text(show, tmp_path, discovery):
     finding, setup = discovery.finding, discovery.finding.sample.setup
     finding = with_sample(

@@ -10,6 +10,7 @@ from fuzzcall.values.case import Edit, Message
 from fuzzcall.values.finding import Aim, Explanation
 from tests.report.examples import (
     GEMMA,
+    LOOPING_PARSER,
     PAYLOAD,
     QWEN,
     QWEN_XML,
@@ -28,16 +29,6 @@ from tests.report.examples import (
 NO_CLOSER = (Edit(kind="drop", call=0, marker="</tool_call>"),)
 STOPPING = calling().but(request=calling().request.but(stop=("never seen",)))
 BRACES = calling().but(message=Message(content="{x}"))
-LOOPING_PARSER = """
-from vllm.tool_parsers import ToolParserManager
-
-@ToolParserManager.register_module("looping")
-class Looping(ToolParserManager.get_tool_parser("hermes")):
-    def extract_tool_calls(self, model_output, *args, **kwargs):
-        while "\\u00e9" in model_output:
-            pass
-        return super().extract_tool_calls(model_output, *args, **kwargs)
-"""
 
 
 def rewritten(targets, finding):

@@ -2,13 +2,15 @@
 
 import pytest
 
+from fuzzcall.report.terminal import show_finding
+from fuzzcall.store.merge import joined
 from fuzzcall.strategies.features import FEATURES
 from fuzzcall.strategies.generate import PLAIN
 from fuzzcall.strategies.rewrite import with_calls, with_message, with_request
 from fuzzcall.triage.failure import Failure
-from fuzzcall.triage.grouping import apart_from, attribute, trigger_of
+from fuzzcall.triage.grouping import apart_from, attribute, does_new_harm, trigger_of
 from fuzzcall.triage.identity import identify
-from fuzzcall.triage.investigate import investigate
+from fuzzcall.triage.investigate import further_sample, investigate
 from fuzzcall.triage.shared_code import shared_code
 from fuzzcall.triage.shrink import Shrinker
 from fuzzcall.triage.trial import run_trial
@@ -113,6 +115,7 @@ def answer(text):
 
 
 FOLLOWED_UP = with_request(PLAIN, follow_up=True)
+THINKING = with_request(PLAIN, thinking=True)
 AT_ONCE = with_message(PLAIN, content="x").but(delivery=Delivery(splits=()))
 
 
@@ -123,9 +126,17 @@ AT_ONCE = with_message(PLAIN, content="x").but(delivery=Delivery(splits=()))
         (("mistral/v11", answer("See [")), ("mistral/v11", answer("See [TOOL"))),
         (("ling/3.0", dropping("</arg_key>")), ("ling/3.0", dropping("<arg_value>"))),
         (("deepseek/v31", AT_ONCE), ("deepseek/v31", with_message(PLAIN, content="<"))),
+        (("gemma4/gemma4", THINKING), ("gemma4/gemma4", THINKING.but(edits=dropping("<tool_call|>").edits))),
         (("hunyuan/hy3", typed({"$ref": "#/$defs/N"}, 1)), ("hunyuan/hy3", typed({"enum": [1]}, 1))),
     ],
-    ids=["refused-history", "held-bracket", "argument-pair", "text-before-opener", "one-fault"],
+    ids=[
+        "refused-history",
+        "held-bracket",
+        "argument-pair",
+        "text-before-opener",
+        "idle-deviation",
+        "one-fault",
+    ],
 )
 def test_two_faces_of_one_cause_have_one_id(in_sglang, one, other):
     assert in_sglang(*one).id == in_sglang(*other).id
@@ -157,3 +168,24 @@ def test_a_failure_behind_a_failing_plain_call_does_not_shrink_into_it(targets):
     assert attribute(hidden, [plain]) is hidden
     assert trigger_of(Shrinker(hidden).shrink()) == ()
     assert "marker_in_arguments" in trigger_of(Shrinker(hidden, apart_from([plain], hidden)).shrink())[0]
+
+
+def test_a_worse_harm_of_a_known_deviation_becomes_a_further_sample(failure):
+    def lacking(marker, **parts):
+        case = with_message(dropping(marker), reasoning="Let me think.", **parts)
+        return failure("gpt-oss/harmony", case, "sglang@1.0.1")
+
+    first = investigate(Shrinker(lacking("<|start|>")).shrink())
+    worse = lacking("<|constrain|>")
+    assert attribute(worse, [first.cause]) is first.cause
+    assert does_new_harm(worse, first.cause, [first.cause])
+    assert not does_new_harm(lacking("<|start|>"), first.cause, [first.cause])
+
+    further = further_sample(worse, first.cause)
+    assert not does_new_harm(lacking("<|message|>"), first.cause, [first.cause, further.cause])
+    finding = joined(first.finding, further.finding)
+    assert (finding.id, finding.sample) == (further.finding.id, first.finding.sample)
+    (other,) = finding.other_harms
+    assert (other.verdict.symptom, other.case.message.reasoning) == ("empty_turn", "x")
+    assert finding.order < first.finding.order
+    assert "also       yields a silently empty turn" in show_finding(finding)
