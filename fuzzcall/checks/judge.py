@@ -4,7 +4,10 @@ from collections.abc import Iterator, Mapping
 
 from fuzzcall.checks.agreement import disagreement
 from fuzzcall.checks.evidence import Evidence
-from fuzzcall.checks.excuses import Excuse, case_excuse, deviation_excuse, reply_excuse
+from fuzzcall.checks.excuses.case import case_excuse
+from fuzzcall.checks.excuses.deviation import deviation_excuse
+from fuzzcall.checks.excuses.excuse import Excuse
+from fuzzcall.checks.excuses.reading import reply_excuse
 from fuzzcall.checks.replies import REPLY_CHECKS
 from fuzzcall.values.exchange import FATAL
 from fuzzcall.values.reply import Reply

@@ -4,7 +4,6 @@ import hashlib
 import re
 import shutil
 import sys
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from filelock import FileLock
 from fuzzcall.families.uv import run_uv
 from fuzzcall.values.base import Value
 from fuzzcall.values.errors import FuzzcallError
-from fuzzcall.values.paths import DATA, cache_dir
+from fuzzcall.values.paths import cache_dir, shipped_toml
 
 
 class Recipe(Value):
@@ -44,8 +43,7 @@ class Recipes(Value):
 
 
 def recipes(engine: str) -> Recipes:
-    text = (DATA / "engines" / f"{engine}.toml").read_text(encoding="utf-8-sig")
-    return Recipes.model_validate(tomllib.loads(text))
+    return Recipes.model_validate(shipped_toml(f"engines/{engine}"))
 
 
 class Environment:

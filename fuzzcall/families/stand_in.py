@@ -1,12 +1,11 @@
 """The stand-in tokenizer, for formats whose real one cannot be had without a Hub account."""
 
-import tomllib
 from functools import cache
 
 from fuzzcall.families.bpe import tokenizer_json
 from fuzzcall.families.folder import TokenizerFile
 from fuzzcall.families.profile import Tokens
-from fuzzcall.values.paths import DATA
+from fuzzcall.values.paths import shipped_toml
 
 # As in real vocabularies, a word takes one leading sign, and a run of signs takes the newlines after it.
 WORDS = r"[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
@@ -33,7 +32,7 @@ def _json(tokens: Tokens) -> bytes:
 
 @cache
 def _ranked() -> list[bytes]:
-    listed = tomllib.loads((DATA / "vocabulary.toml").read_text(encoding="utf-8"))
+    listed = shipped_toml("vocabulary")
     words = listed["words"].split()
     pieces = [*listed["pieces"], *words, *(" " + word for word in words)]
     # A merge joins two tokens, so every prefix of a piece is one too.

@@ -1,17 +1,16 @@
 """Drawing the strings and values that cases carry."""
 
-import tomllib
 from functools import cache
 from random import Random
 from typing import Any
 
 from fuzzcall.families.syntax import Syntax
-from fuzzcall.values.paths import DATA
+from fuzzcall.values.paths import shipped_toml
 
 
 @cache
 def _dictionary() -> dict[str, list[Any]]:
-    return tomllib.loads((DATA / "payloads.toml").read_text(encoding="utf-8"))
+    return shipped_toml("payloads")
 
 
 def pick(rng: Random, kind: str) -> Any:

@@ -1,6 +1,5 @@
 """Behaviour that an engine's source documents as deliberate, though it would be a bug in any other parser."""
 
-import tomllib
 from functools import cache
 
 from fuzzcall.checks.evidence import Evidence
@@ -8,7 +7,7 @@ from fuzzcall.strategies.feature import Subject
 from fuzzcall.strategies.features import FEATURES
 from fuzzcall.values.base import Value
 from fuzzcall.values.finding import Setup
-from fuzzcall.values.paths import DATA
+from fuzzcall.values.paths import shipped_toml
 from fuzzcall.values.verdict import Mode, Verdict
 
 
@@ -23,7 +22,7 @@ class Intended(Value):
 
 @cache
 def _intended() -> dict[str, list[Intended]]:
-    engines = tomllib.loads((DATA / "intended.toml").read_text(encoding="utf-8"))
+    engines = shipped_toml("intended")
     return {engine: [Intended(**entry) for entry in entries] for engine, entries in engines.items()}
 
 

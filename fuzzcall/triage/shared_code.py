@@ -1,12 +1,11 @@
 """Parsers that run the same code, so that one fault in it is one finding."""
 
-import tomllib
 from fnmatch import fnmatchcase
 from functools import cache
 from typing import Literal
 
 from fuzzcall.values.base import Value
-from fuzzcall.values.paths import DATA
+from fuzzcall.values.paths import shipped_toml
 
 Role = Literal["tool", "reasoning"]
 
@@ -25,7 +24,7 @@ class SharedCode(Value):
 
 @cache
 def shared_code() -> dict[str, list[SharedCode]]:
-    engines = tomllib.loads((DATA / "shared-code.toml").read_text(encoding="utf-8"))
+    engines = shipped_toml("shared-code")
     return {engine: [SharedCode(**entry) for entry in entries] for engine, entries in engines.items()}
 
 

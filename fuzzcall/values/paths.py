@@ -1,7 +1,9 @@
 """Where fuzzcall keeps what it ships and what it caches."""
 
 import os
+import tomllib
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_cache_path
 
@@ -13,3 +15,7 @@ DATA = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent 
 
 def cache_dir() -> Path:
     return Path(os.environ.get("FUZZCALL_CACHE") or user_cache_path("fuzzcall")).absolute()
+
+
+def shipped_toml(name: str) -> dict[str, Any]:
+    return tomllib.loads((DATA / f"{name}.toml").read_text(encoding="utf-8-sig"))

@@ -1,0 +1,1 @@
+"""When a mismatch is not the engine's fault: the classes `format` and `policy`."""
