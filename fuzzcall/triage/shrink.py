@@ -39,7 +39,8 @@ def size_of(case: Case, output: Output) -> Size:
 
 
 class Shrinker:
-    """`best` is always a failing case, so it can be read after an interruption."""
+    best: Failure
+    """Always a failing case, so it can be read after an interruption."""
 
     def __init__(self, failure: Failure, allowed: Callable[[Failure], bool] = lambda _: True) -> None:
         self._accept(failure)
@@ -72,7 +73,7 @@ class Shrinker:
         return self.attempts >= _MOST_ATTEMPTS or self._fatal_attempts >= _MOST_FATAL_ATTEMPTS
 
     def _accept(self, failure: Failure) -> None:
-        self.best: Failure = failure
+        self.best = failure
         self._size = size_of(failure.case, failure.trial.output)
         self._features = {feature.name for feature in features_of(failure.case, failure.trial.output.syntax)}
 
