@@ -1,5 +1,6 @@
 """Behaviour that an engine's source documents as deliberate, though it would be a bug in any other parser."""
 
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from fuzzcall.checks.evidence import Evidence
@@ -26,8 +27,7 @@ def _intended() -> dict[str, list[Intended]]:
     return {engine: [Intended(**entry) for entry in entries] for engine, entries in engines.items()}
 
 
-def as_intended(setup: Setup, evidence: Evidence, verdict: Verdict) -> Verdict:
-    """The verdict, classed as `policy` if the engine means to do this."""
+def _reason(setup: Setup, evidence: Evidence, verdict: Verdict) -> str | None:
     for intended in _intended().get(setup.engine, ()):
         if (
             intended.parser in (setup.tool_parser, setup.reasoning_parser)
@@ -35,5 +35,15 @@ def as_intended(setup: Setup, evidence: Evidence, verdict: Verdict) -> Verdict:
             and intended.mode in (None, verdict.mode)
             and FEATURES[intended.feature].present(Subject(evidence.case, evidence.output.syntax))
         ):
-            return verdict.but(class_="policy", excuse=intended.reason)
-    return verdict
+            return intended.reason
+    return None
+
+
+def as_intended(setup: Setup, evidence: Evidence, verdicts: Sequence[Verdict]) -> Iterator[Verdict]:
+    """The verdicts, each classed as `policy` if the engine means to do this."""
+    reasons = [_reason(setup, evidence, verdict) for verdict in verdicts]
+    by_area = {verdict.area: reason for verdict, reason in zip(verdicts, reasons, strict=True) if reason}
+    for verdict, own in zip(verdicts, reasons, strict=True):
+        # What one mode does on purpose also sets it apart from the other.
+        reason = by_area.get(verdict.area) if verdict.compares_modes else own
+        yield verdict.but(class_="policy", excuse=reason) if reason else verdict

@@ -125,7 +125,7 @@ def run_trial(
             verdicts += _next_turn(target, evidence, mode, reply)
         if grows_too_fast(target, case, output, mode):
             verdicts.append(Verdict(check="linear_time", symptom="superlinear", mode=mode))
-    return replace(trial, verdicts=ranked([as_intended(target.setup, evidence, v) for v in verdicts]))
+    return replace(trial, verdicts=ranked(list(as_intended(target.setup, evidence, verdicts))))
 
 
 def run_earlier(target: Target, cases: Sequence[Case]) -> None:

@@ -7,7 +7,7 @@ from fuzzcall.checks.replies import finish_reason
 from fuzzcall.families import catalog
 from fuzzcall.families.output import produce
 from fuzzcall.triage.trial import run_trial
-from fuzzcall.values.case import Call, Case, Delivery, Message, Request, Tool
+from fuzzcall.values.case import Call, Case, Delivery, Edit, Message, Request, Tool
 from fuzzcall.values.finding import Aim
 
 VLLM, SGLANG, LLAMACPP = "vllm@0.36.0", "sglang@1.0.1", "llamacpp@0.3.38"
@@ -106,6 +106,22 @@ def test_a_respelt_number_does_not_spoil_another_honest_reading(classes):
 @pytest.mark.parametrize("engine", [VLLM, SGLANG])
 def test_a_parser_may_ignore_an_unlisted_argument_on_purpose(classes, engine):
     assert classes(engine, "minicpm5/1b", calling({"a": "x"}, {"b": STRING})) == {"policy"}
+
+
+@pytest.mark.parametrize(
+    ("engine", "format", "intended", "unintended"),
+    [
+        (SGLANG, "deepseek/v32", "</｜DSML｜parameter>", "</｜DSML｜invoke>"),
+        (VLLM, "kimi/k3", "<|close|>argument<|sep|>", "<|close|>call<|sep|>"),
+    ],
+)
+def test_a_parser_may_drop_what_is_left_open_on_purpose(classes, engine, format, intended, unintended):
+    def without(marker):
+        case = passing("x", STRING).but(edits=(Edit(kind="drop", call=0, marker=marker),))
+        return classes(engine, format, case)
+
+    assert without(intended) == {"policy"}
+    assert without(unintended) == {"robustness"}
 
 
 def test_an_engine_may_end_the_turn_where_the_calls_close(targets):
