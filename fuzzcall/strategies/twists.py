@@ -85,7 +85,7 @@ def _padded(draw: Draw) -> str:
 
 def _nested_bracket(draw: Draw) -> Any:
     """A parser that counts brackets may skip strings at one depth and not at the next."""
-    text = embed(draw.rng, draw.rng.choice("[]{}"))
+    text = embed(draw.rng, draw.rng.choice("[]{}") * draw.rng.randint(1, 2))
     return text if draw.toolbox else draw.rng.choice(([text], {"k": text}))
 
 
