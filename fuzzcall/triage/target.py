@@ -24,6 +24,8 @@ PATIENCE = 2.0
 """CPU seconds after which a short parse counts as a hang. A sound one takes a few milliseconds."""
 _TOKENS_PER_PATIENCE = 200
 _REMEMBERED_RESPONSES = 256
+_LONGEST_STEP = 128
+"""Tokens. No model writes more in a step, so an engine may well take quadratic time over one."""
 
 
 class Target:
@@ -88,9 +90,10 @@ class Target:
             body["chat_template_kwargs"] = kwargs
         deltas = output.deltas(case.delivery)
         if mode == "whole":
-            # Nobody sees the steps of an unstreamed reply, and one step is the cheapest.
+            # Nobody sees the steps of an unstreamed reply, and few steps are the cheapest.
             tokens = [token for delta in deltas for token in delta]
-            deltas = [tokens] if self.engine.groups_tokens else [[token] for token in tokens]
+            step = _LONGEST_STEP if self.engine.groups_tokens else 1
+            deltas = [tokens[start : start + step] for start in range(0, len(tokens), step)]
         limit = self.patience * (1 + len(output.ids) / _TOKENS_PER_PATIENCE)
         # Stored output is read in any case, and its finding says if only the parser can be given it.
         guided = forced or (self.engine.registry().always_guided and case.raw is None)

@@ -1,11 +1,14 @@
 """Kinds of false finding that reading the engines' source brought up, each beside a true one like it."""
 
+from itertools import chain
+
 import pytest
 
 from fuzzcall.checks.evidence import Evidence
 from fuzzcall.checks.replies import finish_reason
 from fuzzcall.families import catalog
 from fuzzcall.families.output import produce
+from fuzzcall.strategies.rewrite import with_request
 from fuzzcall.triage.trial import run_trial
 from fuzzcall.values.case import Call, Case, Delivery, Edit, Message, Request, Tool
 from fuzzcall.values.finding import Aim
@@ -122,6 +125,20 @@ def test_a_parser_may_drop_what_is_left_open_on_purpose(classes, engine, format,
 
     assert without(intended) == {"policy"}
     assert without(unintended) == {"robustness"}
+
+
+def test_sglang_is_told_the_model_type(classes):
+    """Taken for a Llama, gpt-oss would lose its channel markers whenever no tool may be called."""
+    answer = passing("x", STRING).but(message=Message(content="x"))
+    assert not classes(SGLANG, "gpt-oss/hf-template", with_request(answer, tool_choice="none"))
+
+
+def test_an_unstreamed_reply_is_not_written_in_one_huge_step(targets):
+    target, case = targets.open(Aim(engine=SGLANG, format="kimi/k3")), passing("a word " * 1000, STRING)
+    output = produce(target.format, case)
+    whole, stream = (target.job(case, output, mode).deltas for mode in ("whole", "stream"))
+    assert 1 < max(map(len, whole)) <= 128
+    assert list(chain(*whole)) == list(chain(*stream))
 
 
 def test_an_engine_may_end_the_turn_where_the_calls_close(targets):

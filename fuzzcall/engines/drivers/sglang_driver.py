@@ -145,7 +145,8 @@ def _tokenizer_manager(server_args: Any, model: Json) -> Any:
         patch.object(tokenizer_manager, loader, partial(_load_once, getattr(tokenizer_manager, loader))),
     ):
         manager.__init__(server_args, None)
-    stated.model_type, stated.architectures = model["model_type"], [serving.architecture(model)]
+    config = manager.model_config.hf_config  # SGLang's own copy.
+    config.model_type, config.architectures = model["model_type"], [serving.architecture(model)]
     manager.max_req_len = manager.max_req_input_len = stated.max_position_embeddings
     return manager
 
