@@ -51,8 +51,11 @@ def _parser(failure: Failure, trigger: tuple[str, ...], telling: str) -> tuple[R
     in_reasoning = verdict.area == "text" and (
         "reasoning" in trigger or verdict.symptom == "moved_text" or leaked & syntax.reasoning_markers
     )
+    slow_to_reason = verdict.symptom == "superlinear" and {"reasoning", "long_text"} <= set(trigger)
     edited = {edit.marker for edit in case.edits} & syntax.reasoning_markers
-    if setup.reasoning_parser and (in_reasoning or swallowed or edited or _OF_REASONING & set(trigger)):
+    if setup.reasoning_parser and (
+        in_reasoning or slow_to_reason or swallowed or edited or _OF_REASONING & set(trigger)
+    ):
         return "reasoning", setup.reasoning_parser
     return "tool", setup.tool_parser or setup.reasoning_parser or setup.family
 
