@@ -19,6 +19,8 @@ class Found:
 class Status:
     share_done: float
     seconds: float
+    seconds_left: float | None
+    """None until there is something to go by."""
     cases: int
     parses: int
     branches: int

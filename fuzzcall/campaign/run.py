@@ -93,9 +93,11 @@ class _Campaign:
 
     def _status(self) -> Status:
         tested = [account.now for account in self.ledger.accounts.values() if account.now.cases]
+        seconds = time.monotonic() - self.start
         return Status(
             share_done=self._schedule.share_done,
-            seconds=time.monotonic() - self.start,
+            seconds=seconds,
+            seconds_left=self._schedule.seconds_left(seconds),
             cases=sum(progress.cases for progress in tested),
             parses=sum(progress.parses for progress in tested),
             branches=sum(len(progress.arcs) for progress in tested),

@@ -48,8 +48,11 @@ class ByTime:
     def share_done(self) -> float:
         return 0.0 if self._start is None else min((time.monotonic() - self._start) / self._seconds, 1.0)
 
+    def seconds_left(self, elapsed: float = 0.0) -> float:
+        return self._seconds * (1 - self.share_done)
+
     def next(self, lane: int) -> Round | None:
-        live, left = self._ledger.live, self._seconds * (1 - self.share_done)
+        live, left = self._ledger.live, self.seconds_left()
         if not live or left <= 0:
             return None
         account = min(live, key=lambda each: self._due[each.aim] + self._warmth.waste(each.aim, lane))
@@ -95,6 +98,9 @@ class ByCases:
     @property
     def share_done(self) -> float:
         return self._done / self._cases
+
+    def seconds_left(self, elapsed: float) -> float | None:
+        return elapsed * (1 - self.share_done) / self.share_done if self._done else None
 
     def next(self, lane: int) -> Round | None:
         if not self._unrecorded:

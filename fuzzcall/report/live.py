@@ -15,7 +15,7 @@ _FEWEST_SECONDS_BETWEEN_LINES, _MOST_SECONDS_BETWEEN_LINES = 10, 300
 
 
 def _status_line(status: Status) -> str:
-    left = status.seconds * (1 - status.share_done) / status.share_done if status.share_done else None
+    left = status.seconds_left
     return (
         f"{status.share_done:4.0%}  findings {status.findings}  cases {status.cases:,} "
         f"({status.cases / status.seconds:,.0f}/s)  branches {status.branches:,}  targets {status.targets}"

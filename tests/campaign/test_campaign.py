@@ -15,6 +15,7 @@ import psutil
 import pytest
 
 from fuzzcall.campaign import ledger, run, tasks
+from fuzzcall.campaign.events import Status
 from fuzzcall.campaign.plan import Plan, Result
 from fuzzcall.store import state
 from fuzzcall.values.errors import FuzzcallError
@@ -64,6 +65,13 @@ def test_a_timed_run_resumes_from_what_it_found(cli):
     assert ids(first) & ids(second)
     assert saved("crashers") == ids(first) | ids(second)
     assert stored_cases() == first["cases"] + second["cases"]
+
+
+def test_the_time_left_counts_down_from_the_budget_however_long_the_start_took(lane, tmp_path):
+    events = []
+    run.run_campaign(Plan((AIM,), tmp_path, 1, seconds=1), [lane], events.append)
+    left = [event.seconds_left for event in events if isinstance(event, Status)]
+    assert left == sorted(left, reverse=True) and left[0] <= 1 and left[-1] == 0
 
 
 def test_a_stored_finding_that_was_fixed_is_not_reported_again(cli, lane, tmp_path):
