@@ -28,6 +28,8 @@ from fuzzcall.values.verdict import FAILING, Mode, Verdict
 
 _TRACE_EVERY = 10
 _REMEMBERED_CASES = 24
+_LONGEST_KEPT = 1000
+"""Tokens. Every mutant of a longer case would be timed, at the price of hundreds of short ones."""
 _LADDER_WORDS = (1200, 2800)
 """The shorter comes first, because a slow parser takes five times as long over the other."""
 
@@ -139,7 +141,8 @@ class Search:
         arcs = {zlib.crc32(repr(arc).encode()) for arc in taken}
         if new := arcs - round.progress.arcs - self._arcs:
             self._arcs |= new
-            if "coverage" in round.tactics.devices and not (case.edits or trial.failures or trial.unjudged):
+            unfit = case.edits or trial.failures or trial.unjudged or len(output.ids) > _LONGEST_KEPT
+            if "coverage" in round.tactics.devices and not unfit:
                 self._kept.append(case.but(delivery=PLAIN.delivery))
         return trial
 

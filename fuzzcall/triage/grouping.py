@@ -8,6 +8,8 @@ from fuzzcall.triage.failure import Failure, alike
 from fuzzcall.triage.trial import Trial
 from fuzzcall.values.progress import Cause
 
+_OF_LENGTH = {"long_value", "long_text", "reasoning"}
+
 
 def without(failure: Failure, feature: str) -> Iterator[Trial]:
     """The failure's case, run with a feature taken out in each way that the format allows."""
@@ -19,10 +21,13 @@ def without(failure: Failure, feature: str) -> Iterator[Trial]:
 def trigger_of(failure: Failure) -> tuple[str, ...]:
     """The features of a shrunk case, less those that the format forces or that only make it shorter."""
     case, syntax = failure.case, failure.trial.output.syntax
-    subject = Subject(case, syntax)
+    subject, features = Subject(case, syntax), features_of(case, syntax)
+    if failure.verdict.symptom == "superlinear":
+        # It is not shrunk, so whatever else it holds is there by chance.
+        features = [feature for feature in features if feature.name in _OF_LENGTH]
     return tuple(
         feature.name
-        for feature in features_of(case, syntax)
+        for feature in features
         if feature.tier != "structure" or any(map(failure.prepare, feature.removals(subject)))
         if feature.weight or not any(map(failure.shown_by, without(failure, feature.name)))
     )

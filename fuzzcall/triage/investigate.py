@@ -86,7 +86,9 @@ def investigate(
     new = identity.id not in known
     repeated = _in_fresh_worker(failure, ()) if new else failure.repeated()
     if repeated is None:
-        if not earlier or (repeated := _in_fresh_worker(failure, earlier)) is None:
+        # A timing near the limit comes and goes by itself, whatever came before it.
+        by_chance = failure.verdict.symptom == "superlinear"
+        if by_chance or not earlier or (repeated := _in_fresh_worker(failure, earlier)) is None:
             return None
         after = _shortest_sequence(failure, list(earlier))
         target.reset()
