@@ -1,9 +1,9 @@
-"""Text containing `<` loses text (llama/llama3-json, sglang 1.0.1)."""
+"""Text containing a bracket or quote loses text (llama/llama3-json, sglang 1.0.1)."""
 
 from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 
-DELTAS = ['<']
+DELTAS = ['{']
 BODY = {'stream': True,
         'tools': [{'type': 'function',
                    'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object'}}}],
@@ -22,7 +22,7 @@ def streamed():
     return reasoning, content, calls
 
 
-def test_partial_marker_in_text_lost_text():
+def test_punctuation_in_text_lost_text():
     reasoning, content, calls = streamed()
     assert reasoning.strip() == ''
-    assert content.strip() == '<'
+    assert content.strip() == '{'

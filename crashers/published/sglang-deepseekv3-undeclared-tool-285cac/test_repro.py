@@ -6,7 +6,7 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 
 DELTAS = ['<｜tool▁calls▁begin｜>', '<｜tool▁call▁begin｜>', 'function', '<｜tool▁sep｜>', 'un', 'de', 'c', 'l', 'ar', 'ed', '\n', '```', 'json', '\n', '{"', 'a', '":', ' "', 'x', '"}\n', '```', '<｜tool▁call▁end｜>', '<｜tool▁calls▁end｜>']
-BODY = {'stream': True, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}], 'tool_choice': 'auto'}
+BODY = {'stream': True, 'tools': [{'type': 'function', 'function': {'name': 'g', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}], 'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 

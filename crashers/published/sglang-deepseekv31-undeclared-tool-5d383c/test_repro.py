@@ -7,7 +7,7 @@ from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
 DELTAS = ['<｜tool▁calls▁begin｜>', '<｜tool▁call▁begin｜>', 'un', 'de', 'c', 'l', 'ar', 'ed', '<｜tool▁sep｜>', '{"', 'a', '":', ' "', 'x', '"}', '<｜tool▁call▁end｜>', '<｜tool▁calls▁end｜>']
-BODY = {'stream': True, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}], 'tool_choice': 'auto', 'chat_template_kwargs': {'thinking': False}}
+BODY = {'stream': True, 'tools': [{'type': 'function', 'function': {'name': 'g', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}], 'tool_choice': 'auto', 'chat_template_kwargs': {'thinking': False}}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 

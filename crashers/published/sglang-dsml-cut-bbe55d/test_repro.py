@@ -11,7 +11,9 @@ DELTAS = ['\n'
           '<｜DSML｜function_calls>\n'
           '<｜DSML｜invoke name="f">\n'
           '<｜DSML｜parameter name="a" string="true">x</｜DSML｜parameter>\n'
-          '</｜DSML｜invoke>\n']
+          '</｜DSML｜invoke>\n'
+          '<｜DSML｜invoke name="f">\n'
+          '<｜DSML｜parameter name="a" string="true">x</']
 BODY = {'stream': False,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',

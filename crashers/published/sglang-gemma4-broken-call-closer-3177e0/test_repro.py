@@ -1,27 +1,36 @@
-"""A missing or damaged `<tool_call|>`, with an explicit thinking switch, yields a silently empty turn (gemma4/gemma4, sglang 1.0.1)."""
+"""A missing or damaged `<tool_call|>`, with a second call, gives other calls streamed than whole (gemma4/gemma4, sglang 1.0.1)."""
+
+import json
 
 from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = ['<|tool_call>call:f{a:<|"|>x<|"|>}']
-BODY = {'stream': False,
-        'tools': [{'type': 'function',
-                   'function': {'name': 'f',
-                                'description': '',
-                                'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
-        'tool_choice': 'auto',
-        'chat_template_kwargs': {'enable_thinking': True}}
+DELTAS = ['<|tool_call>', 'call', ':', 'f', '{', 'a', ':', '<|"|>', 'x', '<|"|>', '}', '<|tool_call>', 'call', ':', 'f', '{', 'a', ':', '<|"|>', 'x', '<|"|>', '}', '<tool_call|>']
+BODY = {'stream': True, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}], 'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def unstreamed():
-    reasoning, content = ReasoningParser('gemma4', False, True, REQUEST, tool_call_parser_active=True).parse_non_stream("".join(DELTAS))
+    reasoning, content = ReasoningParser('gemma4', False, False, REQUEST, tool_call_parser_active=True).parse_non_stream("".join(DELTAS))
     parser = FunctionCallParser(REQUEST.tools, 'gemma4')
     content, calls = parser.parse_non_stream(content) if parser.has_tool_call(content) else (content, [])
     return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
 
 
-def test_broken_call_closer_empty_turn():
-    reasoning, content, calls = unstreamed()
-    assert calls or content.strip()
+def streamed():
+    thought = ReasoningParser('gemma4', True, False, REQUEST, tool_call_parser_active=True)
+    parts = [*map(thought.parse_stream_chunk, DELTAS), thought.parse_stream_end()]
+    reasoning, texts = "".join(part[0] or "" for part in parts), [part[1] for part in parts if part[1]]
+    parser, content, calls = FunctionCallParser(REQUEST.tools, 'gemma4'), "", {}
+    for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
+        content += text or ""
+        for piece in pieces:
+            name, arguments = calls.get(piece.tool_index, ("", ""))
+            calls[piece.tool_index] = name + (piece.name or ""), arguments + (piece.parameters or "")
+    return reasoning, content, calls
+
+
+def test_broken_call_closer_calls_disagree():
+    stream, whole = (list(calls.values()) for *_, calls in (streamed(), unstreamed()))
+    assert [(f, json.loads(a)) for f, a in stream] == [(f, json.loads(a)) for f, a in whole]

@@ -1,4 +1,4 @@
-"""A string that looks like another type, with a quote in a value, gives other calls streamed than whole (glm/glm45, sglang 1.0.1)."""
+"""A string that looks like another type changes an argument's value (ling/3.0, sglang 1.0.1)."""
 
 import json
 
@@ -6,31 +6,23 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = ['\n', '<think>', '</think>', '\n', '<tool_call>', 'f', '\n', '<arg_key>', 'a', '</arg_key>', '\n', '<arg_value>', '""', '</arg_value>', '\n', '</tool_call>']
-BODY = {'stream': True, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}], 'tool_choice': 'auto'}
+DELTAS = ['</think><tool_call>f\n<arg_key>a</arg_key>\n<arg_value>null</arg_value>\n</tool_call>']
+BODY = {'stream': False,
+        'tools': [{'type': 'function',
+                   'function': {'name': 'f',
+                                'description': '',
+                                'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
+        'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def unstreamed():
-    reasoning, content = ReasoningParser('glm45', False, True, REQUEST, tool_call_parser_active=True).parse_non_stream("".join(DELTAS))
-    parser = FunctionCallParser(REQUEST.tools, 'glm')
+    reasoning, content = ReasoningParser('ling3', False, True, REQUEST, tool_call_parser_active=True).parse_non_stream("".join(DELTAS))
+    parser = FunctionCallParser(REQUEST.tools, 'ling3')
     content, calls = parser.parse_non_stream(content) if parser.has_tool_call(content) else (content, [])
     return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
 
 
-def streamed():
-    thought = ReasoningParser('glm45', True, True, REQUEST, tool_call_parser_active=True)
-    parts = [*map(thought.parse_stream_chunk, DELTAS), thought.parse_stream_end()]
-    reasoning, texts = "".join(part[0] or "" for part in parts), [part[1] for part in parts if part[1]]
-    parser, content, calls = FunctionCallParser(REQUEST.tools, 'glm'), "", {}
-    for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
-        content += text or ""
-        for piece in pieces:
-            name, arguments = calls.get(piece.tool_index, ("", ""))
-            calls[piece.tool_index] = name + (piece.name or ""), arguments + (piece.parameters or "")
-    return reasoning, content, calls
-
-
-def test_lookalike_calls_disagree():
-    stream, whole = (list(calls.values()) for *_, calls in (streamed(), unstreamed()))
-    assert [(f, json.loads(a)) for f, a in stream] == [(f, json.loads(a)) for f, a in whole]
+def test_lookalike_wrong_value():
+    reasoning, content, calls = unstreamed()
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': 'null'})]

@@ -6,11 +6,11 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = ['<|channel|>', 'comment', 'ary', ' to', '=', 'functions', '.f', 'ég', ' ', '<|constrain|>', 'json',
+DELTAS = ['<|channel|>', 'comment', 'ary', ' to', '=', 'functions', '.f', '.g', ' ', '<|constrain|>', 'json',
           '<|message|>', '{"', 'a', '":', ' "', 'x', '"}', '<|call|>']
 BODY = {'stream': True,
         'tools': [{'type': 'function',
-                   'function': {'name': 'fég',
+                   'function': {'name': 'f.g',
                                 'description': '',
                                 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
         'tool_choice': 'auto'}
@@ -32,4 +32,4 @@ def streamed():
 
 def test_odd_name_lost_call():
     reasoning, content, calls = streamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('fég', {'a': 'x'})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f.g', {'a': 'x'})]

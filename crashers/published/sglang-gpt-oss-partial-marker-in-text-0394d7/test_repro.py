@@ -1,31 +1,25 @@
-"""Text containing `<` loses text (gpt-oss/hf-template, sglang 1.0.1)."""
+"""Text containing `<|`, with reasoning, mixes up reasoning and content (gpt-oss/harmony-recipient-first, sglang 1.0.1)."""
 
 from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = ['<|channel|>', 'final', '<|message|>', '<']
-BODY = {'stream': True,
+DELTAS = ['<|channel|>analysis<|message|><|<|end|><|start|>assistant<|channel|>final<|message|>x']
+BODY = {'stream': False,
         'tools': [{'type': 'function',
                    'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object'}}}],
         'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
-def streamed():
-    thought = ReasoningParser('gpt-oss', True, True, REQUEST, tool_call_parser_active=True)
-    parts = [*map(thought.parse_stream_chunk, DELTAS), thought.parse_stream_end()]
-    reasoning, texts = "".join(part[0] or "" for part in parts), [part[1] for part in parts if part[1]]
-    parser, content, calls = FunctionCallParser(REQUEST.tools, 'gpt-oss'), "", {}
-    for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
-        content += text or ""
-        for piece in pieces:
-            name, arguments = calls.get(piece.tool_index, ("", ""))
-            calls[piece.tool_index] = name + (piece.name or ""), arguments + (piece.parameters or "")
-    return reasoning, content, calls
+def unstreamed():
+    reasoning, content = ReasoningParser('gpt-oss', False, True, REQUEST, tool_call_parser_active=True).parse_non_stream("".join(DELTAS))
+    parser = FunctionCallParser(REQUEST.tools, 'gpt-oss')
+    content, calls = parser.parse_non_stream(content) if parser.has_tool_call(content) else (content, [])
+    return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
 
 
-def test_partial_marker_in_text_lost_text():
-    reasoning, content, calls = streamed()
-    assert reasoning.strip() == ''
-    assert content.strip() == '<'
+def test_partial_marker_in_text_moved_text():
+    reasoning, content, calls = unstreamed()
+    assert reasoning.strip() == '<|'
+    assert content.strip() == 'x'

@@ -5,11 +5,7 @@ import json
 from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 
-DELTAS = ['<tool_call>\n'
-          '{"name": "f", "arguments": {"a": "x"}}\n'
-          '</tool_call>\n'
-          '<tool_call>\n'
-          '{"name": "f", "arguments']
+DELTAS = ['<tool_call>\n{"name": "f", "arguments": {"a": "x"}}\n</tool_call>\n<tool_call>\n']
 BODY = {'stream': False,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',

@@ -8,7 +8,7 @@ from sglang.srt.parser.reasoning_parser import ReasoningParser
 from transformers import AutoTokenizer
 
 DELTAS = ['<tool_calls:opensource>', '\n', '<tool_call:opensource>', 'f', '<tool_sep:opensource>', '\n',
-          '<arg_key:opensource>', 'a', '</arg_key:opensource>', '\n', '<arg_value:opensource>', '\x00',
+          '<arg_key:opensource>', 'a', '</arg_key:opensource>', '\n', '<arg_value:opensource>', '\x1b',
           '</arg_value:opensource>', '\n', '</tool_call:opensource>', '\n', '</tool_calls:opensource>']
 BODY = {'stream': True,
         'tools': [{'type': 'function',
@@ -36,4 +36,4 @@ def streamed():
 
 def test_control_character_invalid_arguments():
     reasoning, content, calls = streamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': '\x00'})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': '\x1b'})]

@@ -8,7 +8,7 @@ from sglang.srt.parser.reasoning_parser import ReasoningParser
 from transformers import AutoTokenizer
 
 DELTAS = ['<tool_calls:opensource>', '\n', '<tool_call:opensource>', 'un', 'de', 'c', 'l', 'ar', 'ed', '<tool_sep:opensource>', '\n', '<arg_key:opensource>', 'a', '</arg_key:opensource>', '\n', '<arg_value:opensource>', 'x', '</arg_value:opensource>', '\n', '</tool_call:opensource>', '\n', '</tool_calls:opensource>']
-BODY = {'stream': True, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}], 'tool_choice': 'auto', 'chat_template_kwargs': {'reasoning_effort': 'no_think'}}
+BODY = {'stream': True, 'tools': [{'type': 'function', 'function': {'name': 'g', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}], 'tool_choice': 'auto', 'chat_template_kwargs': {'reasoning_effort': 'no_think'}}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 TOKENIZER = AutoTokenizer.from_pretrained('tencent/Hy3')
 

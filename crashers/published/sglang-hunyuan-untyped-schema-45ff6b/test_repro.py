@@ -1,4 +1,4 @@
-"""A value with no declared type, with a number, changes an argument's type (hunyuan/hy3, sglang 1.0.1)."""
+"""A `$ref` in the schema, with a union in the schema and a number, changes an argument's type (hunyuan/hy3, sglang 1.0.1)."""
 
 import json
 
@@ -10,14 +10,17 @@ from transformers import AutoTokenizer
 DELTAS = ['<tool_calls:opensource>\n'
           '<tool_call:opensource>f<tool_sep:opensource>\n'
           '<arg_key:opensource>a</arg_key:opensource>\n'
-          '<arg_value:opensource>3</arg_value:opensource>\n'
+          '<arg_value:opensource>1</arg_value:opensource>\n'
           '</tool_call:opensource>\n'
           '</tool_calls:opensource>']
 BODY = {'stream': False,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',
                                 'description': '',
-                                'parameters': {'type': 'object', 'properties': {'a': {'enum': [3]}}}}}],
+                                'parameters': {'type': 'object',
+                                               'properties': {'a': {'anyOf': [{'$ref': '#/$defs/Part'},
+                                                                              {'type': 'null'}]}},
+                                               '$defs': {'Part': {'type': 'integer'}}}}}],
         'tool_choice': 'auto',
         'chat_template_kwargs': {'reasoning_effort': 'no_think'}}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
@@ -31,6 +34,6 @@ def unstreamed():
     return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
 
 
-def test_untyped_schema_wrong_type():
+def test_schema_reference_wrong_type():
     reasoning, content, calls = unstreamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': 3})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': 1})]

@@ -1,4 +1,4 @@
-"""A union in the schema, with a string that looks like another type, yields arguments that are not a JSON object (k2-horizon/k2-horizon, sglang 1.0.1)."""
+"""A union in the schema, with a string that looks like another type, changes an argument's type (k2-horizon/k2-horizon, sglang 1.0.1)."""
 
 import json
 
@@ -9,7 +9,7 @@ from sglang.srt.parser.reasoning_parser import ReasoningParser
 DELTAS = ['x</ifm|think><ifm|tool_calls>\n'
           '<ifm|tool_call>f\n'
           '<ifm|arg_key>a</ifm|arg_key>\n'
-          '<ifm|arg_value>NaN</ifm|arg_value>\n'
+          '<ifm|arg_value>null</ifm|arg_value>\n'
           '</ifm|tool_call>\n'
           '</ifm|tool_calls>']
 BODY = {'stream': False,
@@ -17,8 +17,8 @@ BODY = {'stream': False,
                    'function': {'name': 'f',
                                 'description': '',
                                 'parameters': {'type': 'object',
-                                               'properties': {'a': {'anyOf': [{'type': 'string'},
-                                                                              {'type': 'null'}]}}}}}],
+                                               'properties': {'a': {'anyOf': [{'type': 'array'},
+                                                                              {'type': 'string'}]}}}}}],
         'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
@@ -30,6 +30,6 @@ def unstreamed():
     return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
 
 
-def test_schema_union_invalid_arguments():
+def test_schema_union_wrong_type():
     reasoning, content, calls = unstreamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': 'NaN'})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': 'null'})]

@@ -1,4 +1,4 @@
-"""A missing or damaged `<|open|>argument` loses or renames an argument (kimi/k3, sglang 1.0.1)."""
+"""A missing or damaged `<|close|>argument<|sep|>` loses or renames an argument (kimi/k3, sglang 1.0.1)."""
 
 import json
 
@@ -7,8 +7,7 @@ from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
 DELTAS = ['<|close|>think<|sep|><|open|>response<|sep|><|close|>response<|sep|><|open|>tools<|sep|><|open|>call '
-          'tool="f" index="1"<|sep|><|open|>argumen key="a" '
-          'type="string"<|sep|>x<|close|>argument<|sep|><|close|>call<|sep|>']
+          'tool="f" index="1"<|sep|><|open|>argument key="a" type="string"<|sep|>x<|close|>call<|sep|>']
 BODY = {'stream': False,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',
@@ -25,7 +24,7 @@ def unstreamed():
     return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
 
 
-def test_broken_argument_opener_wrong_keys():
+def test_broken_argument_closer_wrong_keys():
     reasoning, content, calls = unstreamed()
     parsed, meant = [(name, json.loads(arguments)) for name, arguments in calls.values()], [('f', {'a': 'x'})]
     assert all(parsed.count(call) <= meant.count(call) for call in parsed)  # Rejecting a call is fine.

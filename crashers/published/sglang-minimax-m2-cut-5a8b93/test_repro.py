@@ -15,8 +15,7 @@ DELTAS = ['x\n'
           '<parameter name="a">x</parameter>\n'
           '</invoke>\n'
           '<invoke name="f">\n'
-          '<parameter name="a">x</parameter>\n'
-          '</invoke>\n']
+          '<parameter']
 BODY = {'stream': False,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',

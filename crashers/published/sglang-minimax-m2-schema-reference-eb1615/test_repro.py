@@ -1,4 +1,4 @@
-"""A `$ref` in the schema, with a boolean, changes an argument's type (minimax/m2, sglang 1.0.1)."""
+"""A `$ref` in the schema, with a union in the schema and a number, changes an argument's type (minimax/m2, sglang 1.0.1)."""
 
 import json
 
@@ -12,7 +12,7 @@ DELTAS = ['x\n'
           '\n'
           '<minimax:tool_call>\n'
           '<invoke name="f">\n'
-          '<parameter name="a">true</parameter>\n'
+          '<parameter name="a">1</parameter>\n'
           '</invoke>\n'
           '</minimax:tool_call>']
 BODY = {'stream': False,
@@ -20,9 +20,9 @@ BODY = {'stream': False,
                    'function': {'name': 'f',
                                 'description': '',
                                 'parameters': {'type': 'object',
-                                               'properties': {'a': {'$ref': '#/$defs/Node'}},
-                                               '$defs': {'Node': {'anyOf': [{'type': 'boolean'},
-                                                                            {'type': 'array'}]}}}}}],
+                                               'properties': {'a': {'anyOf': [{'$ref': '#/$defs/Part'},
+                                                                              {'type': 'null'}]}},
+                                               '$defs': {'Part': {'type': 'integer'}}}}}],
         'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
@@ -36,4 +36,4 @@ def unstreamed():
 
 def test_schema_reference_wrong_type():
     reasoning, content, calls = unstreamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': True})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': 1})]

@@ -1,4 +1,4 @@
-"""A union in the schema changes an argument's type (minimax/m2, sglang 1.0.1)."""
+"""A union in the schema, with a number, changes an argument's type (minimax/m2, sglang 1.0.1)."""
 
 import json
 
@@ -12,7 +12,7 @@ DELTAS = ['x\n'
           '\n'
           '<minimax:tool_call>\n'
           '<invoke name="f">\n'
-          '<parameter name="a">x</parameter>\n'
+          '<parameter name="a">1</parameter>\n'
           '</invoke>\n'
           '</minimax:tool_call>']
 BODY = {'stream': False,
@@ -20,7 +20,8 @@ BODY = {'stream': False,
                    'function': {'name': 'f',
                                 'description': '',
                                 'parameters': {'type': 'object',
-                                               'properties': {'a': {'type': ['string', 'null']}}}}}],
+                                               'properties': {'a': {'anyOf': [{'type': 'number'},
+                                                                              {'type': 'null'}]}}}}}],
         'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
@@ -34,4 +35,4 @@ def unstreamed():
 
 def test_schema_union_wrong_type():
     reasoning, content, calls = unstreamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': 'x'})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': 1})]

@@ -8,7 +8,7 @@ from sglang.srt.parser.reasoning_parser import ReasoningParser
 
 DELTAS = ['</mm:think>]<]minimax[>[<tool_call>\n'
           ']<]minimax[>[<invoke name="f">]<]minimax[>[<a>x]<]minimax[>[</a>]<]minimax[>[</invoke>\n'
-          ']<]minimax[>[<invoke name="f">']
+          ']<]minimax[>[<invoke name="f">]<]minimax[>[<a>x]<]minimax[>[</a>]<]minimax[>[</invoke']
 BODY = {'stream': False,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',

@@ -1,4 +1,4 @@
-"""A string that looks like another type, with a bracket or other punctuation in a value, changes an argument's type (muse/glimmer, sglang 1.0.1)."""
+"""A string that looks like another type yields arguments that are not a JSON object (muse/glimmer, sglang 1.0.1)."""
 
 import json
 
@@ -8,7 +8,7 @@ from sglang.srt.parser.reasoning_parser import ReasoningParser
 
 DELTAS = [' to=f<|message|><atem:function_calls>\n'
           '<atem:invoke name="f">\n'
-          '<atem:parameter name="a">[]</atem:parameter>\n'
+          '<atem:parameter name="a">NaN</atem:parameter>\n'
           '</atem:invoke>\n'
           '</atem:function_calls>']
 BODY = {'stream': False,
@@ -27,6 +27,6 @@ def unstreamed():
     return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
 
 
-def test_lookalike_wrong_type():
+def test_lookalike_invalid_arguments():
     reasoning, content, calls = unstreamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': '[]'})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': 'NaN'})]

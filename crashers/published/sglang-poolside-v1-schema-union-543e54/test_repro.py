@@ -1,4 +1,4 @@
-"""A union in the schema, with a string that looks like another type and a bracket or other punctuation in a value, changes an argument's type (laguna/xs-2.1, sglang 1.0.1)."""
+"""A union in the schema, with a string that looks like another type, changes an argument's type (laguna/xs.2, sglang 1.0.1)."""
 
 import json
 
@@ -6,13 +6,14 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = ['<tool_call>f<arg_key>a</arg_key><arg_value>[]</arg_value></tool_call>']
+DELTAS = ['\n<tool_call>f\n<arg_key>a</arg_key>\n<arg_value>null</arg_value>\n</tool_call>\n']
 BODY = {'stream': False,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',
                                 'description': '',
                                 'parameters': {'type': 'object',
-                                               'properties': {'a': {'type': ['string', 'null']}}}}}],
+                                               'properties': {'a': {'anyOf': [{'type': 'array'},
+                                                                              {'type': 'string'}]}}}}}],
         'tool_choice': 'auto',
         'chat_template_kwargs': {'enable_thinking': False}}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
@@ -27,4 +28,4 @@ def unstreamed():
 
 def test_schema_union_wrong_type():
     reasoning, content, calls = unstreamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': '[]'})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': 'null'})]

@@ -1,4 +1,4 @@
-"""A value with no declared type, with a string that looks like another type and a bracket or other punctuation in a value, changes an argument's type (laguna/xs-2.1, sglang 1.0.1)."""
+"""A value with no declared type, with a string that looks like another type, yields arguments that are not a JSON object (laguna/xs-2.1, sglang 1.0.1)."""
 
 import json
 
@@ -6,13 +6,10 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = ['<tool_call>f<arg_key>a</arg_key><arg_value>[1, 2]</arg_value></tool_call>']
+DELTAS = ['<tool_call>f<arg_key>a</arg_key><arg_value>NaN</arg_value></tool_call>']
 BODY = {'stream': False,
         'tools': [{'type': 'function',
-                   'function': {'name': 'f',
-                                'description': '',
-                                'parameters': {'type': 'object',
-                                               'properties': {'a': {'enum': ['[1, 2]']}}}}}],
+                   'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object'}}}],
         'tool_choice': 'auto',
         'chat_template_kwargs': {'enable_thinking': False}}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
@@ -25,6 +22,6 @@ def unstreamed():
     return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
 
 
-def test_untyped_schema_wrong_type():
+def test_untyped_schema_invalid_arguments():
     reasoning, content, calls = unstreamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': '[1, 2]'})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': 'NaN'})]

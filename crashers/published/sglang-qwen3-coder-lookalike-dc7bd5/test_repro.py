@@ -1,4 +1,4 @@
-"""A string that looks like another type changes an argument's type (qwen3-xml/qwen3-coder, sglang 1.0.1)."""
+"""A string that looks like another type changes an argument's type (qwen3-xml/qwen3-coder-next, sglang 1.0.1)."""
 
 import json
 

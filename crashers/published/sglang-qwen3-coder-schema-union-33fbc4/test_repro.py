@@ -1,29 +1,29 @@
-"""A union in the schema, with an array or object, changes an argument's type (qwen3-xml/qwen3-coder, sglang 1.0.1)."""
+"""A union in the schema changes an argument's type (step/3.5, sglang 1.0.1)."""
 
 import json
 
 from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
+from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = ['<tool_call>\n<function=f>\n<parameter=a>\n{"b": "x"}\n</parameter>\n</function>\n</tool_call>']
+DELTAS = ['\n</think>\n<tool_call>\n<function=f>\n<parameter=a>\nx\n</parameter>\n</function>\n</tool_call>']
 BODY = {'stream': False,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',
                                 'description': '',
                                 'parameters': {'type': 'object',
-                                               'properties': {'a': {'oneOf': [{'type': ['integer', 'object']},
-                                                                              {'type': 'array'}]}}}}}],
+                                               'properties': {'a': {'type': ['boolean', 'string']}}}}}],
         'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def unstreamed():
-    reasoning, content = "", "".join(DELTAS)
-    parser = FunctionCallParser(REQUEST.tools, 'qwen3_coder')
+    reasoning, content = ReasoningParser('step3p5', False, True, REQUEST, tool_call_parser_active=True).parse_non_stream("".join(DELTAS))
+    parser = FunctionCallParser(REQUEST.tools, 'step3p5')
     content, calls = parser.parse_non_stream(content) if parser.has_tool_call(content) else (content, [])
     return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
 
 
 def test_schema_union_wrong_type():
     reasoning, content, calls = unstreamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': {'b': 'x'}})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': 'x'})]

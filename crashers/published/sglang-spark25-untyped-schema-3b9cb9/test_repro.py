@@ -1,4 +1,4 @@
-"""A value with no declared type, with a number, changes an argument's type (spark/2.5, sglang 1.0.1)."""
+"""A `$ref` in the schema, with a union in the schema and a number, changes an argument's type (spark/2.5, sglang 1.0.1)."""
 
 import json
 
@@ -6,12 +6,15 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = ['<tool_call>f<arg_key>a</arg_key><arg_value>3</arg_value></tool_call>']
+DELTAS = ['<tool_call>f<arg_key>a</arg_key><arg_value>1</arg_value></tool_call>']
 BODY = {'stream': False,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',
                                 'description': '',
-                                'parameters': {'type': 'object', 'properties': {'a': {'enum': [3]}}}}}],
+                                'parameters': {'type': 'object',
+                                               'properties': {'a': {'anyOf': [{'$ref': '#/$defs/Part'},
+                                                                              {'type': 'null'}]}},
+                                               '$defs': {'Part': {'type': 'integer'}}}}}],
         'tool_choice': 'auto',
         'chat_template_kwargs': {'enable_thinking': False}}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
@@ -24,6 +27,6 @@ def unstreamed():
     return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
 
 
-def test_untyped_schema_wrong_type():
+def test_schema_reference_wrong_type():
     reasoning, content, calls = unstreamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': 3})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': 1})]

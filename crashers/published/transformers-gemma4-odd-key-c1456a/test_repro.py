@@ -3,11 +3,11 @@
 from transformers.cli.serving import utils
 from transformers.utils.chat_parsing import ResponseParser
 
-DELTAS = ['<|tool_call>call:f{a-b:<|"|>x<|"|>}<tool_call|><|tool_response>']
+DELTAS = ['<|tool_call>call:f{a.b:<|"|>x<|"|>}<tool_call|><|tool_response>']
 TOOLS = [{'type': 'function',
           'function': {'name': 'f',
                        'description': '',
-                       'parameters': {'type': 'object', 'properties': {'a-b': {'type': 'string'}}}}}]
+                       'parameters': {'type': 'object', 'properties': {'a.b': {'type': 'string'}}}}}]
 PROMPT = '<turn|>\n<|turn>model\n<|channel>thought\n<channel|>'
 [TEMPLATE] = (each for types, each in utils._RESPONSE_TEMPLATE_FALLBACKS.items() if 'gemma4' in types)
 

@@ -3,9 +3,9 @@
 from transformers.cli.serving import utils
 from transformers.utils.chat_parsing import ResponseParser
 
-DELTAS = ['<|tool_call>call:f-g{a:<|"|>x<|"|>}<tool_call|><|tool_response>']
+DELTAS = ['<|tool_call>call:f.g{a:<|"|>x<|"|>}<tool_call|><|tool_response>']
 TOOLS = [{'type': 'function',
-          'function': {'name': 'f-g',
+          'function': {'name': 'f.g',
                        'description': '',
                        'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}]
 PROMPT = '<turn|>\n<|turn>model\n<|channel>thought\n<channel|>'

@@ -5,7 +5,7 @@ import json
 from transformers.cli.serving import utils
 from transformers.utils.chat_parsing import ResponseParser
 
-DELTAS = ['<|tool_call>call:f{a:<|"|>null<|"|>}<tool_call|><|tool_response>']
+DELTAS = ['<|tool_call>call:f{a:<|"|>None<|"|>}<tool_call|><|tool_response>']
 TOOLS = [{'type': 'function',
           'function': {'name': 'f',
                        'description': '',
@@ -28,4 +28,4 @@ def unstreamed():
 
 def test_schema_reference_wrong_type():
     reasoning, content, calls = unstreamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': 'null'})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': 'None'})]

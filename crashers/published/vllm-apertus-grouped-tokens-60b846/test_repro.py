@@ -5,7 +5,7 @@ from transformers import PreTrainedTokenizerFast
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.parser import ParserManager
 
-DELTAS = ['x<|tools_prefix|>', '[{"f": {"a": "x"}}]<|tools_suffix|>', '<|assistant_end|>']
+DELTAS = ['x<|tools_prefix|>[{"', 'f": {"a": "x"}}]<|tools_suffix|>', '<|assistant_end|>']
 BODY = {'stream': True,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',

@@ -1,4 +1,4 @@
-"""A missing or damaged `</｜DSML｜ invoke>`, with a second call, loses or renames an argument (deepseek/v41, vllm 0.36.0)."""
+"""A missing or damaged `</｜DSML｜invoke>`, with a second call, loses or renames an argument (deepseek/v4, vllm 0.36.0)."""
 
 import json
 
@@ -7,15 +7,15 @@ from transformers import PreTrainedTokenizerFast
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.parser import ParserManager
 
-DELTAS = ['</think>\n\n<｜DSML｜ calls>\n<｜DSML｜ invoke name="f">\n<｜DSML｜ parameter name="a" string="true">x</｜DSML｜ parameter>\n\n<｜DSML｜ invoke name="g">\n<｜DSML｜ parameter name="b" string="true">x</｜DSML｜ parameter>\n</｜DSML｜ invoke>\n</｜DSML｜ calls><｜end▁of▁sentence｜>']
-BODY = {'stream': False, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}, {'type': 'function', 'function': {'name': 'g', 'description': '', 'parameters': {'type': 'object', 'properties': {'b': {'type': 'string'}}}}}], 'tool_choice': 'auto', 'chat_template_kwargs': {'thinking': True, 'enable_thinking': True}}
+DELTAS = ['\n\n<｜DSML｜tool_calls>\n<｜DSML｜invoke name="f">\n<｜DSML｜parameter name="a" string="true">x</｜DSML｜parameter>\n\n<｜DSML｜invoke name="g">\n<｜DSML｜parameter name="b" string="true">x</｜DSML｜parameter>\n</｜DSML｜invoke>\n</｜DSML｜tool_calls><｜end▁of▁sentence｜>']
+BODY = {'stream': False, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}, {'type': 'function', 'function': {'name': 'g', 'description': '', 'parameters': {'type': 'object', 'properties': {'b': {'type': 'string'}}}}}], 'tool_choice': 'auto', 'chat_template_kwargs': {'thinking': False, 'enable_thinking': False}}
 BYTES = ByteLevelBPETokenizer({byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, [])
 TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<｜end▁of▁sentence｜>'])
 TOKENIZER.add_tokens(['<｜Assistant｜>', '<｜tool▁calls▁begin｜>', '<｜tool▁calls▁end｜>', '<｜tool▁call▁begin｜>', '<｜tool▁call▁end｜>', '<think>', '</think>', '｜DSML｜'])
-Parser = ParserManager.get_parser('deepseek_v41', 'deepseek_v41', enable_auto_tools=True)
+Parser = ParserManager.get_parser('deepseek_v4', 'deepseek_v4', enable_auto_tools=True)
 REQUEST = ChatCompletionRequest(messages=[], **BODY)
 REQUEST = Parser(TOKENIZER, REQUEST.tools, chat_template_kwargs=REQUEST.chat_template_kwargs).adjust_request(REQUEST)
-PROMPT, IDS = TOKENIZER.encode('<｜Assistant｜><think>'), [TOKENIZER.encode(delta) for delta in DELTAS]
+PROMPT, IDS = TOKENIZER.encode('<｜Assistant｜></think>'), [TOKENIZER.encode(delta) for delta in DELTAS]
 TEXTS = [TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix('<｜end▁of▁sentence｜>') for ids in IDS]
 
 

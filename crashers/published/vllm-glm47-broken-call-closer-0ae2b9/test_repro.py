@@ -1,4 +1,4 @@
-"""A missing or damaged `</tool_call>`, with a second call, loses or renames an argument (glm/glm53, vllm 0.36.0)."""
+"""A missing or damaged `</tool_call>`, with a second call, loses or renames an argument (glm/glm45, vllm 0.36.0)."""
 
 import json
 
@@ -7,15 +7,15 @@ from transformers import PreTrainedTokenizerFast
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.parser import ParserManager
 
-DELTAS = ['</think><tool_call>f<arg_key>a</arg_key><arg_value>x</arg_value><tool_call>g<arg_key>b</arg_key><arg_value>x</arg_value></tool_call><|observation|>']
+DELTAS = ['\n<think></think>\n<tool_call>f\n<arg_key>a</arg_key>\n<arg_value>x</arg_value>\n\n<tool_call>g\n<arg_key>b</arg_key>\n<arg_value>x</arg_value>\n</tool_call><|observation|>']
 BODY = {'stream': False, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}, {'type': 'function', 'function': {'name': 'g', 'description': '', 'parameters': {'type': 'object', 'properties': {'b': {'type': 'string'}}}}}], 'tool_choice': 'auto'}
 BYTES = ByteLevelBPETokenizer({byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, [])
 TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<|observation|>', '<|assistant|>'])
 TOKENIZER.add_tokens(['<think>', '</think>', '<tool_call>', '</tool_call>', '<arg_key>', '</arg_key>', '<arg_value>', '</arg_value>'])
-Parser = ParserManager.get_parser('glm47', 'glm47', enable_auto_tools=True)
+Parser = ParserManager.get_parser('glm45', 'glm45', enable_auto_tools=True)
 REQUEST = ChatCompletionRequest(messages=[], **BODY)
 REQUEST = Parser(TOKENIZER, REQUEST.tools).adjust_request(REQUEST)
-PROMPT, IDS = TOKENIZER.encode('<|assistant|><think>'), [TOKENIZER.encode(delta) for delta in DELTAS]
+PROMPT, IDS = TOKENIZER.encode('<|assistant|>'), [TOKENIZER.encode(delta) for delta in DELTAS]
 TEXTS = [TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix('<|observation|>') for ids in IDS]
 
 

@@ -7,8 +7,13 @@ from transformers import PreTrainedTokenizerFast
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.parser import ParserManager
 
-DELTAS = ['<tool_call>\n{"name": "f", "arguments": {"a": "x"}}\n</tool_call>\n<tool_call>\n{"name": "f", "arguments']
-BODY = {'stream': False, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}], 'tool_choice': 'auto'}
+DELTAS = ['<tool_call>\n{"name": "f", "arguments": {"a": "x"}}\n</tool_call>\n<tool_call>\n']
+BODY = {'stream': False,
+        'tools': [{'type': 'function',
+                   'function': {'name': 'f',
+                                'description': '',
+                                'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
+        'tool_choice': 'auto'}
 BYTES = ByteLevelBPETokenizer({byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, [])
 TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<|end_of_text|>', '<|start_of_role|>', '<|end_of_role|>'])
 TOKENIZER.add_tokens(['<tool_call>', '</tool_call>'])

@@ -1,12 +1,12 @@
-"""A doubled `<tool_call>` yields a silently empty turn (granite/4.0, vllm 0.36.0)."""
+"""A string in other quotes yields a silently empty turn (granite/4.0, vllm 0.36.0)."""
 
 from tokenizers import ByteLevelBPETokenizer, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.parser import ParserManager
 
-DELTAS = ['<tool_call>', '<tool_call>', '\n', '{"', 'name', '":', ' "', 'f', '",', ' "', 'arguments', '":',
-          ' {"', 'a', '":', ' "', 'x', '"}}\n', '</tool_call>', '<|end_of_text|>']
+DELTAS = ['<tool_call>', '\n', '{"', 'name', '":', ' "', 'f', '",', ' "', 'arguments', '":', ' {"', 'a', '":',
+          " '", 'x', "'}", '}\n', '</tool_call>', '<|end_of_text|>']
 BODY = {'stream': True,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',
@@ -34,6 +34,6 @@ def streamed():
     return reasoning, content, calls
 
 
-def test_doubled_marker_empty_turn():
+def test_other_quotes_empty_turn():
     reasoning, content, calls = streamed()
     assert calls or content.strip()

@@ -1,4 +1,4 @@
-"""A string in other quotes, with a second call, gives other calls streamed than whole (qwen3-hermes/qwen3-hybrid, vllm 0.36.0)."""
+"""A string in other quotes, with a second call, gives other calls streamed than whole (qwen3-hermes/qwen2.5, vllm 0.36.0)."""
 
 import json
 
@@ -7,12 +7,12 @@ from transformers import PreTrainedTokenizerFast
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.parser import ParserManager
 
-DELTAS = ['<think>', '\n\n', '</think>', '\n\n', '<tool_call>', '\n', '{"', 'name', '":', ' "', 'f', '",', ' "', 'arguments', '":', ' {"', 'a', '":', " '", 'x', "'}", '}\n', '</tool_call>', '\n', '<tool_call>', '\n', '{"', 'name', '":', ' "', 'f', '",', ' "', 'arguments', '":', ' {"', 'a', '":', ' "', 'x', '"}}\n', '</tool_call>', '<|im_end|>']
+DELTAS = ['<tool_call>', '\n', '{"', 'name', '":', ' "', 'f', '",', ' "', 'arguments', '":', ' {"', 'a', '":', ' "', 'x', '"}}\n', '</tool_call>', '\n', '<tool_call>', '\n', '{"', 'name', '":', ' "', 'f', '",', ' "', 'arguments', '":', ' {"', 'a', '":', " '", 'x', "'}", '}\n', '</tool_call>', '<|im_end|>']
 BODY = {'stream': True, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}], 'tool_choice': 'auto'}
 BYTES = ByteLevelBPETokenizer({byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, [])
 TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<|im_end|>', '<|im_start|>'])
-TOKENIZER.add_tokens(['<tool_call>', '</tool_call>', '<think>', '</think>'])
-Parser = ParserManager.get_parser('hermes', 'qwen3', enable_auto_tools=True)
+TOKENIZER.add_tokens(['<tool_call>', '</tool_call>'])
+Parser = ParserManager.get_parser('hermes', None, enable_auto_tools=True)
 REQUEST = ChatCompletionRequest(messages=[], **BODY)
 REQUEST = Parser(TOKENIZER, REQUEST.tools).adjust_request(REQUEST)
 PROMPT, IDS = TOKENIZER.encode('<|im_end|>\n<|im_start|>assistant\n'), [TOKENIZER.encode(delta) for delta in DELTAS]

@@ -6,7 +6,7 @@ from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionReque
 from vllm.parser import ParserManager
 from vllm.tokenizers import get_tokenizer
 
-DELTAS = ['<tool_calls:opensource>', '\n', '<tool_call:opensource>', 'f', '<tool_sep:opensource>', '\n', '<arg_key:opensource>', 'a', '</arg_key:opensource>', '\n', '<arg_value:opensource>', '\x00', '</arg_value:opensource>', '\n', '</tool_call:opensource>', '\n', '</tool_calls:opensource>', '<｜hy_eos:opensource｜>']
+DELTAS = ['<tool_calls:opensource>', '\n', '<tool_call:opensource>', 'f', '<tool_sep:opensource>', '\n', '<arg_key:opensource>', 'a', '</arg_key:opensource>', '\n', '<arg_value:opensource>', '\x1b', '</arg_value:opensource>', '\n', '</tool_call:opensource>', '\n', '</tool_calls:opensource>', '<｜hy_eos:opensource｜>']
 BODY = {'stream': True, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}], 'tool_choice': 'auto', 'chat_template_kwargs': {'reasoning_effort': 'no_think'}}
 TOKENIZER = get_tokenizer('tencent/Hy3')
 Parser = ParserManager.get_parser('hy_v3', 'hy_v3', enable_auto_tools=True)
@@ -29,4 +29,4 @@ def streamed():
 
 def test_control_character_invalid_arguments():
     reasoning, content, calls = streamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': '\x00'})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': '\x1b'})]

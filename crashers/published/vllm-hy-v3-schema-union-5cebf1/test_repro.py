@@ -7,7 +7,7 @@ from vllm.parser import ParserManager
 from vllm.tokenizers import get_tokenizer
 
 DELTAS = ['<tool_calls:opensource>\n<tool_call:opensource>f<tool_sep:opensource>\n<arg_key:opensource>a</arg_key:opensource>\n<arg_value:opensource>1</arg_value:opensource>\n</tool_call:opensource>\n</tool_calls:opensource><｜hy_eos:opensource｜>']
-BODY = {'stream': False, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'allOf': [{'type': 'integer'}]}}}}}], 'tool_choice': 'auto', 'chat_template_kwargs': {'reasoning_effort': 'no_think'}}
+BODY = {'stream': False, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'allOf': [{'type': 'number'}]}}}}}], 'tool_choice': 'auto', 'chat_template_kwargs': {'reasoning_effort': 'no_think'}}
 TOKENIZER = get_tokenizer('tencent/Hy3')
 Parser = ParserManager.get_parser('hy_v3', 'hy_v3', enable_auto_tools=True)
 REQUEST = ChatCompletionRequest(messages=[], **BODY)

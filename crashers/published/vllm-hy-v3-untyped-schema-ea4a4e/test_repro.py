@@ -1,4 +1,4 @@
-"""A value with no declared type, with a number, changes an argument's type (hunyuan/hy3, vllm 0.36.0)."""
+"""A `$ref` in the schema, with a union in the schema and a number, changes an argument's type (hunyuan/hy3, vllm 0.36.0)."""
 
 import json
 
@@ -6,19 +6,8 @@ from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionReque
 from vllm.parser import ParserManager
 from vllm.tokenizers import get_tokenizer
 
-DELTAS = ['<tool_calls:opensource>\n'
-          '<tool_call:opensource>f<tool_sep:opensource>\n'
-          '<arg_key:opensource>a</arg_key:opensource>\n'
-          '<arg_value:opensource>3</arg_value:opensource>\n'
-          '</tool_call:opensource>\n'
-          '</tool_calls:opensource><｜hy_eos:opensource｜>']
-BODY = {'stream': False,
-        'tools': [{'type': 'function',
-                   'function': {'name': 'f',
-                                'description': '',
-                                'parameters': {'type': 'object', 'properties': {'a': {'enum': [3]}}}}}],
-        'tool_choice': 'auto',
-        'chat_template_kwargs': {'reasoning_effort': 'no_think'}}
+DELTAS = ['<tool_calls:opensource>\n<tool_call:opensource>f<tool_sep:opensource>\n<arg_key:opensource>a</arg_key:opensource>\n<arg_value:opensource>1</arg_value:opensource>\n</tool_call:opensource>\n</tool_calls:opensource><｜hy_eos:opensource｜>']
+BODY = {'stream': False, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'anyOf': [{'$ref': '#/$defs/Part'}, {'type': 'null'}]}}, '$defs': {'Part': {'type': 'integer'}}}}}], 'tool_choice': 'auto', 'chat_template_kwargs': {'reasoning_effort': 'no_think'}}
 TOKENIZER = get_tokenizer('tencent/Hy3')
 Parser = ParserManager.get_parser('hy_v3', 'hy_v3', enable_auto_tools=True)
 REQUEST = ChatCompletionRequest(messages=[], **BODY)
@@ -34,6 +23,6 @@ def unstreamed():
     return reasoning or "", content or "", {i: (call.name, call.arguments) for i, call in enumerate(calls or [])}
 
 
-def test_untyped_schema_wrong_type():
+def test_schema_reference_wrong_type():
     reasoning, content, calls = unstreamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': 3})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': 1})]

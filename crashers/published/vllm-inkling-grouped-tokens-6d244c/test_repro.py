@@ -5,7 +5,7 @@ from transformers import PreTrainedTokenizerFast
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.parser import ParserManager
 
-DELTAS = ['<|content_text|><|end_message|><|message_model|>f', '<|content_invoke_tool_json|>{"name":"f","args":{"a":"x"}}<|end_message|>', '<|content_model_end_sampling|>']
+DELTAS = ['<|content_text|><|end_message|><|message_model|>', 'f<|content_invoke_tool_json|>{"name":"f","args":{"a":"x"}}<|end_message|>', '<|content_model_end_sampling|>']
 BODY = {'stream': True, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}], 'tool_choice': 'auto'}
 BYTES = ByteLevelBPETokenizer({byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, [])
 TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<|message_model|>', '<|content_text|>', '<|content_model_end_sampling|>', '<|content_thinking|>', '<|end_message|>', '<|content_invoke_tool_json|>'])

@@ -1,4 +1,4 @@
-"""A missing or damaged `<|close|>argument<|sep|>` loses or renames an argument (kimi/k3, vllm 0.36.0)."""
+"""A missing or damaged `<|open|>argument` loses or renames an argument (kimi/k3, vllm 0.36.0)."""
 
 import json
 
@@ -8,8 +8,8 @@ from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionReque
 from vllm.parser import ParserManager
 
 DELTAS = ['<|close|>think<|sep|><|open|>response<|sep|><|close|>response<|sep|><|open|>tools<|sep|><|open|>call '
-          'tool="f" index="1"<|sep|><|open|>argument key="a" '
-          'type="string"<|sep|>x<|close|>call<|sep|><|close|>tools<|sep|><|close|>message<|sep|><|end_of_msg|>']
+          'tool="f" index="1"<|sep|><|open|>argumen key="a" '
+          'type="string"<|sep|>x<|close|>argument<|sep|><|close|>call<|sep|><|close|>tools<|sep|><|close|>message<|sep|><|end_of_msg|>']
 BODY = {'stream': False,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',
@@ -33,7 +33,7 @@ def unstreamed():
     return reasoning or "", content or "", {i: (call.name, call.arguments) for i, call in enumerate(calls or [])}
 
 
-def test_broken_argument_closer_wrong_keys():
+def test_broken_argument_opener_wrong_keys():
     reasoning, content, calls = unstreamed()
     parsed, meant = [(name, json.loads(arguments)) for name, arguments in calls.values()], [('f', {'a': 'x'})]
     assert all(parsed.count(call) <= meant.count(call) for call in parsed)  # Rejecting a call is fine.

@@ -1,4 +1,4 @@
-"""An argument containing `</function>`, with an array or object, changes an argument's type (minicpm5/1b, vllm 0.36.0)."""
+"""An argument containing `</function>`, with a key that is not a plain word, loses or renames an argument (minicpm5/1b, vllm 0.36.0)."""
 
 import json
 
@@ -6,14 +6,13 @@ from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionReque
 from vllm.parser import ParserManager
 from vllm.tokenizers import get_tokenizer
 
-DELTAS = ['\n</think>\n\n<function name="f"><param name="a">[\'</function>\']</param></function><|im_end|>']
+DELTAS = ['\n</think>\n\n<function name="f"><param name="a</function>">x</param></function><|im_end|>']
 BODY = {'stream': False,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',
                                 'description': '',
                                 'parameters': {'type': 'object',
-                                               'properties': {'a': {'type': 'array',
-                                                                    'items': {'type': 'string'}}}}}}],
+                                               'properties': {'a</function>': {'type': 'string'}}}}}],
         'tool_choice': 'auto',
         'chat_template_kwargs': {'enable_thinking': True}}
 TOKENIZER = get_tokenizer('openbmb/MiniCPM5-1B')
@@ -31,6 +30,6 @@ def unstreamed():
     return reasoning or "", content or "", {i: (call.name, call.arguments) for i, call in enumerate(calls or [])}
 
 
-def test_call_marker_in_arguments_wrong_type():
+def test_call_marker_in_arguments_wrong_keys():
     reasoning, content, calls = unstreamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': ['</function>']})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a</function>': 'x'})]

@@ -1,4 +1,4 @@
-"""A string that looks like another type, with a bracket or other punctuation in a value, changes an argument's type (muse/glimmer, vllm 0.36.0)."""
+"""A string that looks like another type yields arguments that are not a JSON object (muse/glimmer, vllm 0.36.0)."""
 
 import json
 
@@ -9,7 +9,7 @@ from vllm.parser import ParserManager
 
 DELTAS = [' to=f<|message|><atem:function_calls>\n'
           '<atem:invoke name="f">\n'
-          '<atem:parameter name="a">[]</atem:parameter>\n'
+          '<atem:parameter name="a">NaN</atem:parameter>\n'
           '</atem:invoke>\n'
           '</atem:function_calls><|eot|>']
 BODY = {'stream': False,
@@ -34,6 +34,6 @@ def unstreamed():
     return reasoning or "", content or "", {i: (call.name, call.arguments) for i, call in enumerate(calls or [])}
 
 
-def test_lookalike_wrong_type():
+def test_lookalike_invalid_arguments():
     reasoning, content, calls = unstreamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': '[]'})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': 'NaN'})]

@@ -7,13 +7,13 @@ from transformers import PreTrainedTokenizerFast
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.parser import ParserManager
 
-DELTAS = ['<function_calls>f(ключ="x")</function_calls><|endoftext|>']
+DELTAS = ['<function_calls>f(__v="x")</function_calls><|endoftext|>']
 BODY = {'stream': False,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',
                                 'description': '',
                                 'parameters': {'type': 'object',
-                                               'properties': {'ключ': {'type': 'string'}}}}}],
+                                               'properties': {'__v': {'type': 'string'}}}}}],
         'tool_choice': 'auto'}
 BYTES = ByteLevelBPETokenizer({byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, [])
 TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<|endoftext|>', '<|im_end|>', '<|im_start|>'])
@@ -34,4 +34,4 @@ def unstreamed():
 
 def test_odd_key_lost_call():
     reasoning, content, calls = unstreamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'ключ': 'x'})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'__v': 'x'})]

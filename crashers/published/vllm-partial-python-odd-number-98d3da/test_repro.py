@@ -7,8 +7,8 @@ from transformers import PreTrainedTokenizerFast
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.parser import ParserManager
 
-DELTAS = ['x', '</think>', '<|tool_call_start|>', '[', 'f', '(a', '={"', 'b', '":', ' {"', 'b', '":', ' "', 'x', '"},', ' "', 'c', '":', ' ', '1', '.', '5', '}', ')]', '<|tool_call_end|>', '<|im_end|>']
-BODY = {'stream': True, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'object', 'properties': {'b': {'type': 'object', 'properties': {'b': {'type': 'string'}}}, 'c': {'type': 'number'}}}}}}}], 'tool_choice': 'auto'}
+DELTAS = ['x', '</think>', '<|tool_call_start|>', '[', 'f', '(a', '={"', 'b', '":', ' {"', 'c', '":', ' ', '1', '.', '5', '}}', ')]', '<|tool_call_end|>', '<|im_end|>']
+BODY = {'stream': True, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'object', 'properties': {'b': {'type': 'object', 'properties': {'c': {'type': 'number'}}}}}}}}}], 'tool_choice': 'auto'}
 BYTES = ByteLevelBPETokenizer({byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, [])
 TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<|im_end|>', '<|im_start|>', '<|tool_call_start|>', '<|tool_call_end|>'])
 TOKENIZER.add_tokens(['<think>', '</think>'])
@@ -32,4 +32,4 @@ def streamed():
 
 def test_container_wrong_value():
     reasoning, content, calls = streamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': {'b': {'b': 'x'}, 'c': 1.5}})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': {'b': {'c': 1.5}}})]

@@ -7,8 +7,8 @@ from transformers import PreTrainedTokenizerFast
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.parser import ParserManager
 
-DELTAS = ["<seed:think>x</seed:think>\n<seed:tool_call>\n<function=f>\n<parameter=a>['x']</parameter>\n</function>\n</seed:tool_call><seed:eos>"]
-BODY = {'stream': False, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'array', 'items': {'type': 'string'}}}}}}], 'tool_choice': 'auto'}
+DELTAS = ["<seed:think>x</seed:think>\n<seed:tool_call>\n<function=f>\n<parameter=a>{'b': 'x'}</parameter>\n</function>\n</seed:tool_call><seed:eos>"]
+BODY = {'stream': False, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'object', 'properties': {'b': {'type': 'string'}}}}}}}], 'tool_choice': 'auto'}
 BYTES = ByteLevelBPETokenizer({byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, [])
 TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<seed:bos>', '<seed:eos>'])
 TOKENIZER.add_tokens(['<seed:think>', '</seed:think>', '<seed:tool_call>', '</seed:tool_call>'])
@@ -28,4 +28,4 @@ def unstreamed():
 
 def test_container_wrong_type():
     reasoning, content, calls = unstreamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': ['x']})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': {'b': 'x'}})]

@@ -1,0 +1,31 @@
+"""An array or object, with a bracket or other punctuation in a value, changes an argument's value (gemma4/gemma4, sglang 1.0.1)."""
+
+import json
+
+from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
+from sglang.srt.function_call.function_call_parser import FunctionCallParser
+from sglang.srt.parser.reasoning_parser import ReasoningParser
+
+DELTAS = ['<|tool_call>call:f{a:[[<|"|>]<|"|>]]}<tool_call|>']
+BODY = {'stream': False,
+        'tools': [{'type': 'function',
+                   'function': {'name': 'f',
+                                'description': '',
+                                'parameters': {'type': 'object',
+                                               'properties': {'a': {'type': 'array',
+                                                                    'items': {'type': 'array',
+                                                                              'items': {'type': 'string'}}}}}}}],
+        'tool_choice': 'auto'}
+REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
+
+
+def unstreamed():
+    reasoning, content = ReasoningParser('gemma4', False, False, REQUEST, tool_call_parser_active=True).parse_non_stream("".join(DELTAS))
+    parser = FunctionCallParser(REQUEST.tools, 'gemma4')
+    content, calls = parser.parse_non_stream(content) if parser.has_tool_call(content) else (content, [])
+    return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
+
+
+def test_container_wrong_value():
+    reasoning, content, calls = unstreamed()
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': [[']']]})]

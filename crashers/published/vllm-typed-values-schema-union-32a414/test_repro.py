@@ -1,0 +1,31 @@
+"""A union in the schema, with a string that looks like another type, changes an argument's type (kimi/k2-instruct, vllm 0.36.0)."""
+
+import json
+
+from tokenizers import ByteLevelBPETokenizer, pre_tokenizers
+from transformers import PreTrainedTokenizerFast
+from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
+from vllm.parser import ParserManager
+
+DELTAS = ['<|tool_calls_section_begin|><|tool_call_begin|>functions.f:0<|tool_call_argument_begin|>{"a": "null"}<|tool_call_end|><|tool_calls_section_end|><|im_end|>']
+BODY = {'stream': False, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'anyOf': [{'type': 'array'}, {'type': 'string'}]}}}}}], 'tool_choice': 'auto'}
+BYTES = ByteLevelBPETokenizer({byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, [])
+TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<|im_end|>', '<|im_assistant|>', '<|im_middle|>'])
+TOKENIZER.add_tokens(['<|tool_calls_section_begin|>', '<|tool_calls_section_end|>', '<|tool_call_begin|>', '<|tool_call_argument_begin|>', '<|tool_call_end|>'])
+Parser = ParserManager.get_parser('kimi_k2', None, enable_auto_tools=True)
+REQUEST = ChatCompletionRequest(messages=[], **BODY)
+REQUEST = Parser(TOKENIZER, REQUEST.tools).adjust_request(REQUEST)
+PROMPT, IDS = TOKENIZER.encode('<|im_end|><|im_assistant|>assistant<|im_middle|>'), [TOKENIZER.encode(delta) for delta in DELTAS]
+TEXTS = [TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix('<|im_end|>') for ids in IDS]
+
+
+def unstreamed():
+    parser = Parser(TOKENIZER, REQUEST.tools)
+    parser.set_prompt_token_ids(PROMPT)
+    reasoning, content, calls = parser.parse("".join(TEXTS), REQUEST, True, [i for ids in IDS for i in ids])
+    return reasoning or "", content or "", {i: (call.name, call.arguments) for i, call in enumerate(calls or [])}
+
+
+def test_schema_union_wrong_type():
+    reasoning, content, calls = unstreamed()
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': 'null'})]
