@@ -107,6 +107,16 @@ def test_a_respelt_number_does_not_spoil_another_honest_reading(classes):
 
 
 @pytest.mark.parametrize("engine", [VLLM, SGLANG])
+def test_a_marker_that_the_template_leaves_outside_cdata_is_not_the_parsers_fault(classes, engine):
+    def of(case):
+        return classes(engine, "minicpm5/1b", case)
+
+    assert of(calling({"a</function>": "x"}, {"a</function>": STRING})) == {"format"}
+    assert of(passing(["</function>"], {"type": "array"})) == {"format"}
+    assert not of(passing("</function>", STRING))
+
+
+@pytest.mark.parametrize("engine", [VLLM, SGLANG])
 def test_a_parser_may_ignore_an_unlisted_argument_on_purpose(classes, engine):
     assert classes(engine, "minicpm5/1b", calling({"a": "x"}, {"b": STRING})) == {"policy"}
 

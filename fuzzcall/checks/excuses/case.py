@@ -34,13 +34,15 @@ def _lacks_escape(span: Span, following: Gap, layout: Layout, syntax: Syntax) ->
     return spaced_name or bool(_NOT_IN_A_BARE_WORD.search(written) or syntax.markers_in(written))
 
 
-def _holds_unescaped_entity(evidence: Evidence, message: Message) -> bool:
-    """A template that guards strings with CDATA writes XML, in which a bare `&amp;` means `&`."""
+def _holds_unguarded_xml(evidence: Evidence, message: Message) -> bool:
+    """A template that guards only string arguments with CDATA leaves tags and entities bare elsewhere."""
+    syntax = evidence.output.syntax
+    keys = (key for call in message.calls for key in keys_in(call.arguments))
     values = (value for call in message.calls for value in call.arguments.values())
-    nested = (text for value in values for text in (*keys_in(value), *descendants(value)))
-    if not any(isinstance(text, str) and _ENTITY.search(text) for text in nested):
+    nested = (text for value in values for text in descendants(value) if isinstance(text, str))
+    if not any(_ENTITY.search(text) or syntax.markers_in(text) for text in (*keys, *nested)):
         return False
-    shape = next(shape for shape in evidence.output.syntax.shapes if shape.calls)
+    shape = next(shape for shape in syntax.shapes if shape.calls)
     return "<![CDATA[" in evidence.output.format.render(*shape.example({"a": "<&"}))[0]
 
 
@@ -65,7 +67,7 @@ def case_excuse(evidence: Evidence) -> Excuse | None:
             return _NO_ESCAPE
     if output.text.endswith("\ufffd"):
         return Excuse("policy", "a final U+FFFD is taken for half a character")
-    if layout and _holds_unescaped_entity(evidence, message):
+    if layout and _holds_unguarded_xml(evidence, message):
         return _NO_ESCAPE
     keys = [key for call in message.calls for key in keys_in(call.arguments) if syntax.markers_in(key)]
     if any(token in key for key in keys for token in foreign_tokens(evidence)):
