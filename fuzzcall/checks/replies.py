@@ -98,8 +98,8 @@ def _is_cut_after_the_calls(evidence: Evidence) -> bool:
     output, closers = evidence.output, evidence.output.syntax.call_closers
     if not (output.well_formed and output.layout and output.layout.message.calls):
         return False
-    *_, last = output.layout.gaps()
-    markup = output.text[last.start :]
+    *_, last = (gap for gap in output.layout.gaps() if gap.before and gap.before.call is not None)
+    markup = output.text[last.start : last.end]
     closed = [last.start + markup.rindex(closer) + len(closer) for closer in closers if closer in markup]
     return bool(closed) and max(closed) <= output.ends[output.arrived(evidence.case.delivery) - 1]
 

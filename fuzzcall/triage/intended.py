@@ -1,4 +1,4 @@
-"""Behaviour that an engine's source documents as deliberate, though it would be a bug in any other parser."""
+"""Behaviour that an engine's source or tests state to be deliberate, though it is a bug in any other parser."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -13,27 +13,32 @@ from fuzzcall.values.verdict import Mode, Verdict
 
 
 class Intended(Value):
-    parser: str
-    feature: str
-    symptom: str
+    parsers: tuple[str, ...]
+    features: tuple[str, ...]
+    """The case has one of these."""
+    quoting: str = ""
+    """Text that one of its argument strings holds."""
+    symptoms: tuple[str, ...]
     mode: Mode | None = None
     """None for both."""
     reason: str
 
 
 @cache
-def _intended() -> dict[str, list[Intended]]:
+def intended_by_engine() -> dict[str, list[Intended]]:
     engines = shipped_toml("intended")
     return {engine: [Intended(**entry) for entry in entries] for engine, entries in engines.items()}
 
 
 def _reason(setup: Setup, evidence: Evidence, verdict: Verdict) -> str | None:
-    for intended in _intended().get(setup.engine, ()):
+    subject = Subject(evidence.case, evidence.output.syntax)
+    for intended in intended_by_engine().get(setup.engine, ()):
         if (
-            intended.parser in (setup.tool_parser, setup.reasoning_parser)
-            and intended.symptom == verdict.symptom
+            verdict.symptom in intended.symptoms
+            and {setup.tool_parser, setup.reasoning_parser}.intersection(intended.parsers)
             and intended.mode in (None, verdict.mode)
-            and FEATURES[intended.feature].present(Subject(evidence.case, evidence.output.syntax))
+            and any(FEATURES[name].present(subject) for name in intended.features)
+            and (not intended.quoting or any(intended.quoting in text for text in subject.strings))
         ):
             return intended.reason
     return None

@@ -8,10 +8,14 @@ from fuzzcall.checks.evidence import Evidence
 from fuzzcall.checks.replies import finish_reason
 from fuzzcall.families import catalog
 from fuzzcall.families.output import produce
-from fuzzcall.strategies.rewrite import with_request
+from fuzzcall.strategies.features import FEATURES
+from fuzzcall.strategies.rewrite import with_message, with_request
+from fuzzcall.triage.intended import intended_by_engine
 from fuzzcall.triage.trial import run_trial
 from fuzzcall.values.case import Call, Case, Delivery, Edit, Message, Request, Tool
 from fuzzcall.values.finding import Aim
+from fuzzcall.values.reply import Reply
+from fuzzcall.values.verdict import SYMPTOMS
 
 VLLM, SGLANG, LLAMACPP = "vllm@0.36.0", "sglang@1.0.1", "llamacpp@0.3.38"
 STRING = {"type": "string"}
@@ -124,7 +128,7 @@ def test_a_parser_may_ignore_an_unlisted_argument_on_purpose(classes, engine):
 @pytest.mark.parametrize(
     ("engine", "format", "intended", "unintended"),
     [
-        (SGLANG, "deepseek/v32", "</｜DSML｜parameter>", "</｜DSML｜invoke>"),
+        (SGLANG, "deepseek/v32", "</｜DSML｜parameter>", "<｜DSML｜invoke"),
         (VLLM, "kimi/k3", "<|close|>argument<|sep|>", "<|close|>call<|sep|>"),
     ],
 )
@@ -135,6 +139,17 @@ def test_a_parser_may_drop_what_is_left_open_on_purpose(classes, engine, format,
 
     assert without(intended) == {"policy"}
     assert without(unintended) == {"robustness"}
+
+
+def test_a_marker_that_the_handler_stops_at_may_end_a_value(classes):
+    assert classes(SGLANG, "kimi/k3", passing("<|close|>tools<|sep|>", STRING)) == {"policy"}
+    assert "bug" in classes(SGLANG, "kimi/k3", passing("<|close|>call<|sep|>", STRING))
+
+
+@pytest.mark.parametrize("engine", intended_by_engine())
+def test_intended_behaviour_names_real_features_and_symptoms(engine):
+    for intended in intended_by_engine()[engine]:
+        assert set(intended.features) <= FEATURES.keys() and set(intended.symptoms) <= SYMPTOMS.keys()
 
 
 def test_sglang_is_told_the_model_type(classes):
@@ -161,6 +176,18 @@ def test_an_engine_may_end_the_turn_where_the_calls_close(targets):
     assert not trial.failures
     early = Evidence(case.but(delivery=Delivery(cut=len(output.ids) - 5)), output)
     assert list(finish_reason(early, trial.replies["whole"])) == ["finish_reason"]
+
+
+def test_the_calls_have_closed_even_if_content_follows_them():
+    case = with_message(passing("x", STRING), content="a few more words")
+    output = produce(catalog.load("gemma4/gemma4"), case)
+    cut = output.ends.index(output.text.index("<tool_call|>") + len("<tool_call|>")) + 1
+
+    def faults(cut):
+        evidence = Evidence(case.but(delivery=Delivery(cut=cut)), output)
+        return list(finish_reason(evidence, Reply(finish="tool_calls")))
+
+    assert (faults(cut), faults(cut - 1)) == ([], ["finish_reason"])
 
 
 def test_a_call_without_arguments_is_not_finished_inside_its_header():
