@@ -94,7 +94,8 @@ def identify(failure: Failure, trigger: tuple[str, ...], distinction: str = "") 
     else:
         # A sharp feature derails a parser in many ways, and all of them are one cause.
         effect = "" if tier == "sharp" and not failure.case.raw else f"{verdict.area} {verdict.site}"
-    if feature in _UNMATCHED_ARGUMENT and len(failure.trial.output.syntax.argument_openers) > 1:
+    separate_tags = len(failure.trial.output.syntax.argument_openers) > 1
+    if feature in _UNMATCHED_ARGUMENT and separate_tags and not code.one_fault:
         # A key and a value with tags of their own are read by one pattern, which any missing tag defeats.
         feature = "broken_argument"
     digest = hashlib.sha256(repr((engine, code.name, verdict.class_, feature, effect, distinction)).encode())
