@@ -1,4 +1,4 @@
-"""Behaviour that an engine's source or tests state to be deliberate, though it is a bug in any other parser."""
+"""Behaviour that an engine states to be deliberate, though it would be a bug in any other parser."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
