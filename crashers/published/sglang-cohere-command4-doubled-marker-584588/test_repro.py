@@ -1,11 +1,11 @@
-"""A doubled `<|START_ACTION|>` yields a silently empty turn (cohere/moe, sglang 1.0.1)."""
+"""A string in other quotes yields a silently empty turn (cohere/moe, sglang 1.0.1)."""
 
 from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = ['x<|END_THINKING|><|START_ACTION|><|START_ACTION|>[\n'
-          '    {"tool_call_id": "0", "tool_name": "f", "parameters": {"a": "x"}}\n'
+DELTAS = ['x<|END_THINKING|><|START_ACTION|>[\n'
+          '    {"tool_call_id": "0", "tool_name": "f", "parameters": {"a": \'x\'}}\n'
           ']<|END_ACTION|>']
 BODY = {'stream': False,
         'tools': [{'type': 'function',
@@ -23,6 +23,6 @@ def unstreamed():
     return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
 
 
-def test_doubled_marker_empty_turn():
+def test_other_quotes_empty_turn():
     reasoning, content, calls = unstreamed()
     assert calls or content.strip()

@@ -1,4 +1,4 @@
-"""A missing or damaged `<|\"|>` changes an argument\'s value (gemma4/gemma4, sglang 1.0.1)."""
+"""A missing or damaged `<|\"|>` yields arguments that are not a JSON object (gemma4/gemma4, sglang 1.0.1)."""
 
 import json
 
@@ -6,8 +6,8 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = ['<|tool_call>call:f{a:<|"|>x}<tool_call|>']
-BODY = {'stream': False,
+DELTAS = ['<|tool_call>', 'call', ':', 'f', '{', 'a', ':', '<|"|>', 'x', '}', '<tool_call|>']
+BODY = {'stream': True,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',
                                 'description': '',
@@ -16,14 +16,20 @@ BODY = {'stream': False,
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
-def unstreamed():
-    reasoning, content = ReasoningParser('gemma4', False, False, REQUEST, tool_call_parser_active=True).parse_non_stream("".join(DELTAS))
-    parser = FunctionCallParser(REQUEST.tools, 'gemma4')
-    content, calls = parser.parse_non_stream(content) if parser.has_tool_call(content) else (content, [])
-    return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
+def streamed():
+    thought = ReasoningParser('gemma4', True, False, REQUEST, tool_call_parser_active=True)
+    parts = [*map(thought.parse_stream_chunk, DELTAS), thought.parse_stream_end()]
+    reasoning, texts = "".join(part[0] or "" for part in parts), [part[1] for part in parts if part[1]]
+    parser, content, calls = FunctionCallParser(REQUEST.tools, 'gemma4'), "", {}
+    for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
+        content += text or ""
+        for piece in pieces:
+            name, arguments = calls.get(piece.tool_index, ("", ""))
+            calls[piece.tool_index] = name + (piece.name or ""), arguments + (piece.parameters or "")
+    return reasoning, content, calls
 
 
-def test_broken_argument_closer_wrong_value():
-    reasoning, content, calls = unstreamed()
+def test_broken_argument_closer_invalid_arguments():
+    reasoning, content, calls = streamed()
     parsed, meant = [(name, json.loads(arguments)) for name, arguments in calls.values()], [('f', {'a': 'x'})]
     assert all(parsed.count(call) <= meant.count(call) for call in parsed)  # Rejecting a call is fine.

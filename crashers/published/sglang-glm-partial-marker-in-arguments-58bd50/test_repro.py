@@ -1,4 +1,4 @@
-"""An argument containing `<` yields arguments that are not a JSON object (ling/3.0, sglang 1.0.1)."""
+"""An argument containing `<` yields arguments that are not a JSON object (glm/glm45, sglang 1.0.1)."""
 
 import json
 
@@ -6,8 +6,8 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = ['<tool_call>', 'f', '\n', '<arg_key>', 'a', '</arg_key>', '\n', '<arg_value>', '<', '</arg_value>',
-          '\n', '</tool_call>']
+DELTAS = ['\n', '<tool_call>', 'f', '\n', '<arg_key>', 'a', '</arg_key>', '\n', '<arg_value>', '<',
+          '</arg_value>', '\n', '</tool_call>']
 BODY = {'stream': True,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',
@@ -19,10 +19,10 @@ REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **
 
 
 def streamed():
-    thought = ReasoningParser('ling3', True, False, REQUEST, tool_call_parser_active=True)
+    thought = ReasoningParser('glm45', True, False, REQUEST, tool_call_parser_active=True)
     parts = [*map(thought.parse_stream_chunk, DELTAS), thought.parse_stream_end()]
     reasoning, texts = "".join(part[0] or "" for part in parts), [part[1] for part in parts if part[1]]
-    parser, content, calls = FunctionCallParser(REQUEST.tools, 'ling3'), "", {}
+    parser, content, calls = FunctionCallParser(REQUEST.tools, 'glm'), "", {}
     for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
         content += text or ""
         for piece in pieces:

@@ -13,7 +13,7 @@ BODY = {'stream': True,
                    'function': {'name': 'f',
                                 'description': '',
                                 'parameters': {'type': 'object',
-                                               'properties': {'a': {'type': ['boolean', 'string']}}}}}],
+                                               'properties': {'a': {'type': ['number', 'string']}}}}}],
         'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 

@@ -1,4 +1,4 @@
-"""A missing or damaged `</tool_call>` yields arguments that are not a JSON object (glm/glm53, sglang 1.0.1)."""
+"""A missing or damaged `</tool_call>` yields arguments that are not a JSON object (glm/glm47, sglang 1.0.1)."""
 
 import json
 
@@ -6,7 +6,8 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = ['</think>', '<tool_call>', 'f', '<arg_key>', 'a', '</arg_key>', '<arg_value>', 'x', '</arg_value>']
+DELTAS = ['x', '</think>', '<tool_call>', 'f', '<arg_key>', 'a', '</arg_key>', '<arg_value>', 'x',
+          '</arg_value>']
 BODY = {'stream': True,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',

@@ -1,4 +1,4 @@
-"""A plain call loses a call (gpt-oss/harmony-recipient-first, sglang 1.0.1)."""
+"""A plain call loses a call (gpt-oss/harmony, sglang 1.0.1)."""
 
 import json
 
@@ -6,7 +6,7 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = [' to=functions.f<|channel|>commentary <|constrain|>json<|message|>{"a": "x"}<|call|>']
+DELTAS = ['<|channel|>commentary to=functions.f <|constrain|>json<|message|>{"a": "x"}<|call|>']
 BODY = {'stream': False,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',

@@ -1,4 +1,6 @@
-"""A missing or damaged `<ifm|arg_key>` yields a silently empty turn (k2-horizon/k2-horizon, sglang 1.0.1)."""
+"""A missing or damaged `</ifm|arg_value>`, with a second argument and a number, loses or renames an argument (k2-horizon/k2-horizon, sglang 1.0.1)."""
+
+import json
 
 from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
@@ -6,7 +8,9 @@ from sglang.srt.parser.reasoning_parser import ReasoningParser
 
 DELTAS = ['x</ifm|think><ifm|tool_calls>\n'
           '<ifm|tool_call>f\n'
-          'a</ifm|arg_key>\n'
+          '<ifm|arg_key>a</ifm|arg_key>\n'
+          '<ifm|arg_value>1\n'
+          '<ifm|arg_key>b</ifm|arg_key>\n'
           '<ifm|arg_value>x</ifm|arg_value>\n'
           '</ifm|tool_call>\n'
           '</ifm|tool_calls>']
@@ -14,7 +18,9 @@ BODY = {'stream': False,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',
                                 'description': '',
-                                'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
+                                'parameters': {'type': 'object',
+                                               'properties': {'a': {'type': 'integer'},
+                                                              'b': {'type': 'string'}}}}}],
         'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
@@ -26,6 +32,7 @@ def unstreamed():
     return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
 
 
-def test_broken_argument_opener_empty_turn():
+def test_broken_argument_closer_wrong_keys():
     reasoning, content, calls = unstreamed()
-    assert calls or content.strip()
+    parsed, meant = [(name, json.loads(arguments)) for name, arguments in calls.values()], [('f', {'a': 1, 'b': 'x'})]
+    assert all(parsed.count(call) <= meant.count(call) for call in parsed)  # Rejecting a call is fine.

@@ -1,12 +1,12 @@
-"""A doubled `<ifm|tool_call>` yields a silently empty turn (k2-horizon/k2-horizon, sglang 1.0.1)."""
+"""A missing or damaged `<ifm|arg_key>` yields a silently empty turn (k2-horizon/k2-horizon, sglang 1.0.1)."""
 
 from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
 DELTAS = ['x</ifm|think><ifm|tool_calls>\n'
-          '<ifm|tool_call><ifm|tool_call>f\n'
-          '<ifm|arg_key>a</ifm|arg_key>\n'
+          '<ifm|tool_call>f\n'
+          'a</ifm|arg_key>\n'
           '<ifm|arg_value>x</ifm|arg_value>\n'
           '</ifm|tool_call>\n'
           '</ifm|tool_calls>']
@@ -26,6 +26,6 @@ def unstreamed():
     return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
 
 
-def test_doubled_marker_empty_turn():
+def test_broken_argument_opener_empty_turn():
     reasoning, content, calls = unstreamed()
     assert calls or content.strip()

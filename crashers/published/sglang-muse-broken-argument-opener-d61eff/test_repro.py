@@ -1,4 +1,4 @@
-"""A missing or damaged `</atem:parameter>` loses or renames an argument (muse/spark, sglang 1.0.1)."""
+"""A missing or damaged `</atem:parameter>` loses or renames an argument (muse/glimmer, sglang 1.0.1)."""
 
 import json
 

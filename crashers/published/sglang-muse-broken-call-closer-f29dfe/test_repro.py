@@ -1,4 +1,4 @@
-"""A missing or damaged `</atem:invoke>` yields a silently empty turn (muse/spark, sglang 1.0.1)."""
+"""A missing or damaged `</atem:invoke>` yields a silently empty turn (muse/glimmer, sglang 1.0.1)."""
 
 from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser

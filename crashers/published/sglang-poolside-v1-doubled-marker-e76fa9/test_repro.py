@@ -1,10 +1,10 @@
-"""A doubled `<tool_call>` yields a silently empty turn (laguna/xs.2, sglang 1.0.1)."""
+"""A doubled `<tool_call>` yields a silently empty turn (laguna/xs-2.1, sglang 1.0.1)."""
 
 from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = ['\n<tool_call><tool_call>f\n<arg_key>a</arg_key>\n<arg_value>x</arg_value>\n</tool_call>\n']
+DELTAS = ['<tool_call><tool_call>f<arg_key>a</arg_key><arg_value>x</arg_value></tool_call>']
 BODY = {'stream': False,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',

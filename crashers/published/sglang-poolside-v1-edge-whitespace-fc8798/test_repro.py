@@ -1,4 +1,4 @@
-"""Whitespace at the edge of a value changes an argument's value (laguna/xs.2, sglang 1.0.1)."""
+"""Whitespace at the edge of a value changes an argument's value (laguna/xs-2.1, sglang 1.0.1)."""
 
 import json
 
@@ -6,19 +6,19 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = ['\nx\n</think>\n<tool_call>f\n<arg_key>a</arg_key>\n<arg_value>\n</arg_value>\n</tool_call>\n']
+DELTAS = ['<tool_call>f<arg_key>a</arg_key><arg_value>\n</arg_value></tool_call>']
 BODY = {'stream': False,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',
                                 'description': '',
                                 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
         'tool_choice': 'auto',
-        'chat_template_kwargs': {'enable_thinking': True}}
+        'chat_template_kwargs': {'enable_thinking': False}}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def unstreamed():
-    reasoning, content = ReasoningParser('poolside_v1', False, True, REQUEST, tool_call_parser_active=True).parse_non_stream("".join(DELTAS))
+    reasoning, content = ReasoningParser('poolside_v1', False, False, REQUEST, tool_call_parser_active=True).parse_non_stream("".join(DELTAS))
     parser = FunctionCallParser(REQUEST.tools, 'poolside_v1')
     content, calls = parser.parse_non_stream(content) if parser.has_tool_call(content) else (content, [])
     return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}

@@ -1,4 +1,4 @@
-"""A union in the schema, with a string that looks like another type, changes an argument's type (laguna/xs.2, sglang 1.0.1)."""
+"""A union in the schema, with a string that looks like another type, changes an argument's type (laguna/xs-2.1, sglang 1.0.1)."""
 
 import json
 
@@ -6,7 +6,7 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = ['\n<tool_call>f\n<arg_key>a</arg_key>\n<arg_value>null</arg_value>\n</tool_call>\n']
+DELTAS = ['<tool_call>f<arg_key>a</arg_key><arg_value>null</arg_value></tool_call>']
 BODY = {'stream': False,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',

@@ -1,12 +1,11 @@
-"""A missing or damaged `<parameter=` loses or renames an argument (step/3.5, sglang 1.0.1)."""
+"""A missing or damaged `<parameter=` loses or renames an argument (qwen3-xml/qwen3-coder, sglang 1.0.1)."""
 
 import json
 
 from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
-from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = ['\n</think>\n<tool_call>\n<function=f>\n<parametera>\nx\n</parameter>\n</function>\n</tool_call>']
+DELTAS = ['<tool_call>\n<function=f>\n<parametera>\nx\n</parameter>\n</function>\n</tool_call>']
 BODY = {'stream': False,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',
@@ -17,8 +16,8 @@ REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **
 
 
 def unstreamed():
-    reasoning, content = ReasoningParser('step3p5', False, True, REQUEST, tool_call_parser_active=True).parse_non_stream("".join(DELTAS))
-    parser = FunctionCallParser(REQUEST.tools, 'step3p5')
+    reasoning, content = "", "".join(DELTAS)
+    parser = FunctionCallParser(REQUEST.tools, 'qwen3_coder')
     content, calls = parser.parse_non_stream(content) if parser.has_tool_call(content) else (content, [])
     return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
 

@@ -1,4 +1,4 @@
-"""A missing or damaged `</function>` yields arguments that are not a JSON object (qwen3-xml/qwen3-coder-next, sglang 1.0.1)."""
+"""A missing or damaged `</function>` yields arguments that are not a JSON object (qwen3-xml/qwen3-coder, sglang 1.0.1)."""
 
 import json
 

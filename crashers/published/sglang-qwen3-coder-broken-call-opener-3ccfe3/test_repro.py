@@ -1,27 +1,30 @@
-"""A missing or damaged `<tool_call>` gives other calls streamed than whole (nemotron/3-nano, sglang 1.0.1)."""
+"""A missing or damaged `<tool_call>` gives other calls streamed than whole (qwen3-xml/qwen3-coder, sglang 1.0.1)."""
 
 import json
 
 from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
-from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = ['x', '\n', '</think>', '\n\n', '<', 'function', '=f', '>\n', '<p', 'ar', 'a', 'm', 'et', 'er', '=a', '>\n', 'x', '\n', '</', 'parameter', '>\n', '</', 'function', '>\n', '</tool_call>', '\n']
-BODY = {'stream': True, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}], 'tool_choice': 'auto'}
+DELTAS = ['\n', '<', 'function', '=f', '>\n', '<p', 'ar', 'a', 'm', 'et', 'er', '=a', '>\n', 'x', '\n', '</',
+          'parameter', '>\n', '</', 'function', '>\n', '</tool_call>']
+BODY = {'stream': True,
+        'tools': [{'type': 'function',
+                   'function': {'name': 'f',
+                                'description': '',
+                                'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
+        'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def unstreamed():
-    reasoning, content = ReasoningParser('nemotron_3', False, True, REQUEST, tool_call_parser_active=True).parse_non_stream("".join(DELTAS))
+    reasoning, content = "", "".join(DELTAS)
     parser = FunctionCallParser(REQUEST.tools, 'qwen3_coder')
     content, calls = parser.parse_non_stream(content) if parser.has_tool_call(content) else (content, [])
     return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}
 
 
 def streamed():
-    thought = ReasoningParser('nemotron_3', True, True, REQUEST, tool_call_parser_active=True)
-    parts = [*map(thought.parse_stream_chunk, DELTAS), thought.parse_stream_end()]
-    reasoning, texts = "".join(part[0] or "" for part in parts), [part[1] for part in parts if part[1]]
+    reasoning, texts = "", DELTAS
     parser, content, calls = FunctionCallParser(REQUEST.tools, 'qwen3_coder'), "", {}
     for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
         content += text or ""

@@ -1,31 +1,22 @@
-"""An argument containing `</tool_call>` changes an argument's value (nemotron/3-nano, sglang 1.0.1)."""
+"""An argument containing `</tool_call>` changes an argument's value (qwen3-xml/qwen3-coder, sglang 1.0.1)."""
 
 import json
 
 from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
-from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = ['\n'
-          '<tool_call>\n'
-          '<function=f>\n'
-          '<parameter=a>\n'
-          '</tool_call>\n'
-          '</parameter>\n'
-          '</function>\n'
-          '</tool_call>\n']
+DELTAS = ['<tool_call>\n<function=f>\n<parameter=a>\n</tool_call>\n</parameter>\n</function>\n</tool_call>']
 BODY = {'stream': False,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',
                                 'description': '',
                                 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
-        'tool_choice': 'auto',
-        'chat_template_kwargs': {'enable_thinking': False}}
+        'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def unstreamed():
-    reasoning, content = ReasoningParser('nemotron_3', False, False, REQUEST, tool_call_parser_active=True).parse_non_stream("".join(DELTAS))
+    reasoning, content = "", "".join(DELTAS)
     parser = FunctionCallParser(REQUEST.tools, 'qwen3_coder')
     content, calls = parser.parse_non_stream(content) if parser.has_tool_call(content) else (content, [])
     return reasoning or "", content or "", {i: (call.name, call.parameters) for i, call in enumerate(calls)}

@@ -1,28 +1,23 @@
-"""A doubled `</function>` yields arguments that are not a JSON object (nemotron/3-super, sglang 1.0.1)."""
+"""A doubled `</function>` yields arguments that are not a JSON object (qwen3-xml/qwen3-coder, sglang 1.0.1)."""
 
 import json
 
 from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
-from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = ['\n', '<tool_call>', '\n', '<', 'function', '=f', '>\n', '<p', 'ar', 'a', 'm', 'et', 'er', '=a',
-          '>\n', 'x', '\n', '</', 'parameter', '>\n', '</', 'function', '></', 'function', '>\n',
-          '</tool_call>', '\n']
+DELTAS = ['<tool_call>', '\n', '<', 'function', '=f', '>\n', '<p', 'ar', 'a', 'm', 'et', 'er', '=a', '>\n',
+          'x', '\n', '</', 'parameter', '>\n', '</', 'function', '></', 'function', '>\n', '</tool_call>']
 BODY = {'stream': True,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',
                                 'description': '',
                                 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
-        'tool_choice': 'auto',
-        'chat_template_kwargs': {'enable_thinking': False}}
+        'tool_choice': 'auto'}
 REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **BODY)
 
 
 def streamed():
-    thought = ReasoningParser('nemotron_3', True, False, REQUEST, tool_call_parser_active=True)
-    parts = [*map(thought.parse_stream_chunk, DELTAS), thought.parse_stream_end()]
-    reasoning, texts = "".join(part[0] or "" for part in parts), [part[1] for part in parts if part[1]]
+    reasoning, texts = "", DELTAS
     parser, content, calls = FunctionCallParser(REQUEST.tools, 'qwen3_coder'), "", {}
     for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
         content += text or ""

@@ -1,4 +1,4 @@
-"""A `$ref` in the schema, with a union in the schema, yields arguments that are not a JSON object (ling/3.0, sglang 1.0.1)."""
+"""A `$ref` in the schema, with a union in the schema, yields arguments that are not a JSON object (glm/glm45, sglang 1.0.1)."""
 
 import json
 
@@ -6,8 +6,8 @@ from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-DELTAS = ['</think>', '<tool_call>', 'f', '\n', '<arg_key>', 'a', '</arg_key>', '\n', '<arg_value>', 'x',
-          '</arg_value>', '\n', '</tool_call>']
+DELTAS = ['\n', '<think>', '</think>', '\n', '<tool_call>', 'f', '\n', '<arg_key>', 'a', '</arg_key>', '\n',
+          '<arg_value>', 'x', '</arg_value>', '\n', '</tool_call>']
 BODY = {'stream': True,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',
@@ -21,10 +21,10 @@ REQUEST = ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], **
 
 
 def streamed():
-    thought = ReasoningParser('ling3', True, True, REQUEST, tool_call_parser_active=True)
+    thought = ReasoningParser('glm45', True, True, REQUEST, tool_call_parser_active=True)
     parts = [*map(thought.parse_stream_chunk, DELTAS), thought.parse_stream_end()]
     reasoning, texts = "".join(part[0] or "" for part in parts), [part[1] for part in parts if part[1]]
-    parser, content, calls = FunctionCallParser(REQUEST.tools, 'ling3'), "", {}
+    parser, content, calls = FunctionCallParser(REQUEST.tools, 'glm'), "", {}
     for text, pieces in [*map(parser.parse_stream_chunk, texts), parser.parse_stream_end()]:
         content += text or ""
         for piece in pieces:

@@ -1,28 +1,20 @@
-"""A missing or damaged `</think:opensource>` yields a silently empty turn (hunyuan/hy3, vllm 0.36.0)."""
+"""A missing or damaged `</think>` yields a silently empty turn (deepseek/v32, vllm 0.36.0)."""
 
+from tokenizers import ByteLevelBPETokenizer, pre_tokenizers
+from transformers import PreTrainedTokenizerFast
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.parser import ParserManager
-from vllm.tokenizers import get_tokenizer
 
-DELTAS = ['<tool_calls:opensource>\n'
-          '<tool_call:opensource>f<tool_sep:opensource>\n'
-          '<arg_key:opensource>a</arg_key:opensource>\n'
-          '<arg_value:opensource>x</arg_value:opensource>\n'
-          '</tool_call:opensource>\n'
-          '</tool_calls:opensource><｜hy_eos:opensource｜>']
-BODY = {'stream': False,
-        'tools': [{'type': 'function',
-                   'function': {'name': 'f',
-                                'description': '',
-                                'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
-        'tool_choice': 'auto',
-        'chat_template_kwargs': {'reasoning_effort': 'high'}}
-TOKENIZER = get_tokenizer('tencent/Hy3')
-Parser = ParserManager.get_parser('hy_v3', 'hy_v3', enable_auto_tools=True)
+DELTAS = ['\n\n<｜DSML｜function_calls>\n<｜DSML｜invoke name="f">\n<｜DSML｜parameter name="a" string="true">x</｜DSML｜parameter>\n</｜DSML｜invoke>\n</｜DSML｜function_calls><｜end▁of▁sentence｜>']
+BODY = {'stream': False, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}], 'tool_choice': 'auto', 'chat_template_kwargs': {'thinking': True, 'enable_thinking': True}}
+BYTES = ByteLevelBPETokenizer({byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, [])
+TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<｜end▁of▁sentence｜>'])
+TOKENIZER.add_tokens(['<｜Assistant｜>', '<｜tool▁calls▁begin｜>', '<｜tool▁calls▁end｜>', '<｜tool▁call▁begin｜>', '<｜tool▁call▁end｜>', '<think>', '</think>', '｜DSML｜'])
+Parser = ParserManager.get_parser('deepseek_v32', 'deepseek_v3', enable_auto_tools=True)
 REQUEST = ChatCompletionRequest(messages=[], **BODY)
 REQUEST = Parser(TOKENIZER, REQUEST.tools, chat_template_kwargs=REQUEST.chat_template_kwargs).adjust_request(REQUEST)
-PROMPT, IDS = TOKENIZER.encode('<｜hy_Assistant:opensource｜><think:opensource>', add_special_tokens=False), [TOKENIZER.encode(delta, add_special_tokens=False) for delta in DELTAS]
-TEXTS = [TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix('<｜hy_eos:opensource｜>') for ids in IDS]
+PROMPT, IDS = TOKENIZER.encode('<｜Assistant｜><think>'), [TOKENIZER.encode(delta) for delta in DELTAS]
+TEXTS = [TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix('<｜end▁of▁sentence｜>') for ids in IDS]
 
 
 def unstreamed():

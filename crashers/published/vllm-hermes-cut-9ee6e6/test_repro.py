@@ -1,4 +1,4 @@
-"""Output cut by the length limit, with a second call, loses a call (hermes/3, vllm 0.36.0)."""
+"""Output cut by the length limit, with a second call, loses a call (qwen3-hermes/qwen2.5, vllm 0.36.0)."""
 
 import json
 

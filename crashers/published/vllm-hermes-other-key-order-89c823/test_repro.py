@@ -1,4 +1,4 @@
-"""A call with its name last yields arguments that are not a JSON object (hermes/3, vllm 0.36.0)."""
+"""A call with its name last yields arguments that are not a JSON object (qwen3-hermes/qwen2.5, vllm 0.36.0)."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Text containing `<` loses text (hermes/3, vllm 0.36.0)."""
+"""Text containing `<` loses text (qwen3-hermes/qwen2.5, vllm 0.36.0)."""
 
 from tokenizers import ByteLevelBPETokenizer, pre_tokenizers
 from transformers import PreTrainedTokenizerFast

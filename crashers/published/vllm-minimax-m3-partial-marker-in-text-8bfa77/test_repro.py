@@ -1,15 +1,14 @@
-"""Text containing `<`, with a delta of several tokens, loses text (minimax/m3, vllm 0.36.0)."""
+"""A delta of several tokens loses a call (minimax/m3, vllm 0.36.0)."""
+
+import json
 
 from tokenizers import ByteLevelBPETokenizer, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.parser import ParserManager
 
-DELTAS = ['</mm:think><', '[e~[']
-BODY = {'stream': True,
-        'tools': [{'type': 'function',
-                   'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object'}}}],
-        'tool_choice': 'auto'}
+DELTAS = ['</mm:think>]<]minimax[>[<tool_call>\n]<]minimax[>[<', 'invoke name="f">]<]minimax[>[<a>x]<]minimax[>[</a>]<]minimax[>[</invoke>\n]<]minimax[>[</tool_call>', '[e~[']
+BODY = {'stream': True, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}], 'tool_choice': 'auto'}
 BYTES = ByteLevelBPETokenizer({byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, [])
 TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['[e~[', ']~b]'])
 TOKENIZER.add_tokens(['<mm:think>', '</mm:think>', ']<]minimax[>[', '<tool_call>', '</tool_call>'])
@@ -31,7 +30,6 @@ def streamed():
     return reasoning, content, calls
 
 
-def test_partial_marker_in_text_lost_text():
+def test_grouped_tokens_lost_call():
     reasoning, content, calls = streamed()
-    assert reasoning.strip() == ''
-    assert content.strip() == '<'
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': 'x'})]

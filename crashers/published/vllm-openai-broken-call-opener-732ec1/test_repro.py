@@ -1,11 +1,11 @@
-"""A missing or damaged `<|channel|>analysis<|message|>` yields a silently empty turn (gpt-oss/harmony-recipient-first, vllm 0.36.0)."""
+"""A missing or damaged `<|channel|>analysis<|message|>` yields a silently empty turn (gpt-oss/harmony, vllm 0.36.0)."""
 
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.parser import ParserManager
 from vllm.tokenizers import get_tokenizer
 
-# 'x<|end|><|start|>assistant to=functions.f<|channel|>commentary <|constrain|>json<|message|>{"a": "x"}<|call|>'
-IDS = [[87, 200007, 200006, 173781, 316, 28, 44580, 1196, 200005, 12606, 815, 220, 200003, 4108, 200008,
+# 'x<|end|><|start|>assistant<|channel|>commentary to=functions.f <|constrain|>json<|message|>{"a": "x"}<|call|>'
+IDS = [[87, 200007, 200006, 173781, 200005, 12606, 815, 316, 28, 44580, 1196, 220, 200003, 4108, 200008,
         10848, 64, 1243, 392, 87, 18583, 200012]]
 BODY = {'stream': False,
         'tools': [{'type': 'function',

@@ -1,4 +1,4 @@
-"""An argument containing `<channel|>` changes an argument's value (gemma4/gemma4, vllm 0.36.0)."""
+"""An argument containing `</think>` changes an argument's value (deepseek/v4, vllm 0.36.0)."""
 
 import json
 
@@ -7,24 +7,20 @@ from transformers import PreTrainedTokenizerFast
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.parser import ParserManager
 
-DELTAS = ['<|tool_call>call:f{a:<|"|><channel|><|"|>}<tool_call|><|tool_response>']
-BODY = {'stream': False,
-        'tools': [{'type': 'function',
-                   'function': {'name': 'f',
-                                'description': '',
-                                'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
-        'tool_choice': 'auto'}
+DELTAS = ['\n\n<｜DSML｜tool_calls>\n<｜DSML｜invoke name="f">\n<｜DSML｜parameter name="a" string="true"></think></｜DSML｜parameter>\n</｜DSML｜invoke>\n</｜DSML｜tool_calls><｜end▁of▁sentence｜>']
+BODY = {'stream': False, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}], 'tool_choice': 'auto', 'chat_template_kwargs': {'thinking': False, 'enable_thinking': False}}
 BYTES = ByteLevelBPETokenizer({byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, [])
-TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<|tool_response>', '<turn|>', '<|tool_call>', '<tool_call|>', '<|"|>', '<|think|>', '<|channel>', '<channel|>', '<|turn>'])
-Parser = ParserManager.get_parser('gemma4', 'gemma4', enable_auto_tools=True)
+TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<｜end▁of▁sentence｜>'])
+TOKENIZER.add_tokens(['<｜Assistant｜>', '<｜tool▁calls▁begin｜>', '<｜tool▁calls▁end｜>', '<｜tool▁call▁begin｜>', '<｜tool▁call▁end｜>', '<think>', '</think>', '｜DSML｜'])
+Parser = ParserManager.get_parser('deepseek_v4', 'deepseek_v4', enable_auto_tools=True)
 REQUEST = ChatCompletionRequest(messages=[], **BODY)
-REQUEST = Parser(TOKENIZER, REQUEST.tools).adjust_request(REQUEST)
-PROMPT, IDS = TOKENIZER.encode('<turn|>\n<|turn>model\n<|channel>thought\n<channel|>'), [TOKENIZER.encode(delta) for delta in DELTAS]
-TEXTS = [TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix('<|tool_response>') for ids in IDS]
+REQUEST = Parser(TOKENIZER, REQUEST.tools, chat_template_kwargs=REQUEST.chat_template_kwargs).adjust_request(REQUEST)
+PROMPT, IDS = TOKENIZER.encode('<｜Assistant｜></think>'), [TOKENIZER.encode(delta) for delta in DELTAS]
+TEXTS = [TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix('<｜end▁of▁sentence｜>') for ids in IDS]
 
 
 def unstreamed():
-    parser = Parser(TOKENIZER, REQUEST.tools)
+    parser = Parser(TOKENIZER, REQUEST.tools, chat_template_kwargs=REQUEST.chat_template_kwargs)
     parser.set_prompt_token_ids(PROMPT)
     reasoning, content, calls = parser.parse("".join(TEXTS), REQUEST, True, [i for ids in IDS for i in ids])
     return reasoning or "", content or "", {i: (call.name, call.arguments) for i, call in enumerate(calls or [])}
@@ -32,4 +28,4 @@ def unstreamed():
 
 def test_reasoning_marker_in_arguments_wrong_value():
     reasoning, content, calls = unstreamed()
-    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': '<channel|>'})]
+    assert [(name, json.loads(arguments)) for name, arguments in calls.values()] == [('f', {'a': '</think>'})]

@@ -1,4 +1,4 @@
-"""A missing or damaged `</parameter>` loses or renames an argument (nemotron/3-nano, vllm 0.36.0)."""
+"""A missing or damaged `</parameter>` loses or renames an argument (qwen3-xml/qwen3-coder, vllm 0.36.0)."""
 
 import json
 
@@ -7,7 +7,7 @@ from transformers import PreTrainedTokenizerFast
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.parser import ParserManager
 
-DELTAS = ['x\n</think>\n<tool_call>\n<function=f>\n<parameter=a>\nx\n\n</function>\n</tool_call>\n<|im_end|>']
+DELTAS = ['<tool_call>\n<function=f>\n<parameter=a>\nx\n\n</function>\n</tool_call><|im_end|>']
 BODY = {'stream': False,
         'tools': [{'type': 'function',
                    'function': {'name': 'f',
@@ -16,11 +16,11 @@ BODY = {'stream': False,
         'tool_choice': 'auto'}
 BYTES = ByteLevelBPETokenizer({byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, [])
 TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<|im_end|>', '<|im_start|>'])
-TOKENIZER.add_tokens(['<think>', '</think>', '<tool_call>', '</tool_call>'])
-Parser = ParserManager.get_parser('qwen3_coder', 'nemotron_v3', enable_auto_tools=True)
+TOKENIZER.add_tokens(['<tool_call>', '</tool_call>', '<think>', '</think>'])
+Parser = ParserManager.get_parser('qwen3_coder', None, enable_auto_tools=True)
 REQUEST = ChatCompletionRequest(messages=[], **BODY)
 REQUEST = Parser(TOKENIZER, REQUEST.tools).adjust_request(REQUEST)
-PROMPT, IDS = TOKENIZER.encode('<|im_end|>\n<|im_start|>assistant\n<think>\n'), [TOKENIZER.encode(delta) for delta in DELTAS]
+PROMPT, IDS = TOKENIZER.encode('<|im_end|>\n<|im_start|>assistant\n'), [TOKENIZER.encode(delta) for delta in DELTAS]
 TEXTS = [TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix('<|im_end|>') for ids in IDS]
 
 

@@ -1,4 +1,4 @@
-"""A missing or damaged `<parameter=` loses or renames an argument (qwen3-xml/qwen3-coder-next, vllm 0.36.0)."""
+"""A missing or damaged `<parameter=` loses or renames an argument (qwen3-xml/qwen3-coder, vllm 0.36.0)."""
 
 import json
 

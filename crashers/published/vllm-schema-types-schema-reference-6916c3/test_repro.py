@@ -1,4 +1,4 @@
-"""A `$ref` in the schema, with a union in the schema and a number, changes an argument's type (glm/glm45, vllm 0.36.0)."""
+"""A `$ref` in the schema, with a union in the schema and a number, changes an argument's type (deepseek/v32, vllm 0.36.0)."""
 
 import json
 
@@ -7,20 +7,20 @@ from transformers import PreTrainedTokenizerFast
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.parser import ParserManager
 
-DELTAS = ['\n<think></think>\n<tool_call>f\n<arg_key>a</arg_key>\n<arg_value>1</arg_value>\n</tool_call><|observation|>']
-BODY = {'stream': False, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'anyOf': [{'$ref': '#/$defs/Part'}, {'type': 'null'}]}}, '$defs': {'Part': {'type': 'integer'}}}}}], 'tool_choice': 'auto'}
+DELTAS = ['\n\n<｜DSML｜function_calls>\n<｜DSML｜invoke name="f">\n<｜DSML｜parameter name="a" string="false">1</｜DSML｜parameter>\n</｜DSML｜invoke>\n</｜DSML｜function_calls><｜end▁of▁sentence｜>']
+BODY = {'stream': False, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'anyOf': [{'$ref': '#/$defs/Part'}, {'type': 'null'}]}}, '$defs': {'Part': {'type': 'integer'}}}}}], 'tool_choice': 'auto', 'chat_template_kwargs': {'thinking': False, 'enable_thinking': False}}
 BYTES = ByteLevelBPETokenizer({byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, [])
-TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<|observation|>', '<|assistant|>'])
-TOKENIZER.add_tokens(['<think>', '</think>', '<tool_call>', '</tool_call>', '<arg_key>', '</arg_key>', '<arg_value>', '</arg_value>'])
-Parser = ParserManager.get_parser('glm45', 'glm45', enable_auto_tools=True)
+TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<｜end▁of▁sentence｜>'])
+TOKENIZER.add_tokens(['<｜Assistant｜>', '<｜tool▁calls▁begin｜>', '<｜tool▁calls▁end｜>', '<｜tool▁call▁begin｜>', '<｜tool▁call▁end｜>', '<think>', '</think>', '｜DSML｜'])
+Parser = ParserManager.get_parser('deepseek_v32', 'deepseek_v3', enable_auto_tools=True)
 REQUEST = ChatCompletionRequest(messages=[], **BODY)
-REQUEST = Parser(TOKENIZER, REQUEST.tools).adjust_request(REQUEST)
-PROMPT, IDS = TOKENIZER.encode('<|assistant|>'), [TOKENIZER.encode(delta) for delta in DELTAS]
-TEXTS = [TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix('<|observation|>') for ids in IDS]
+REQUEST = Parser(TOKENIZER, REQUEST.tools, chat_template_kwargs=REQUEST.chat_template_kwargs).adjust_request(REQUEST)
+PROMPT, IDS = TOKENIZER.encode('<｜Assistant｜></think>'), [TOKENIZER.encode(delta) for delta in DELTAS]
+TEXTS = [TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix('<｜end▁of▁sentence｜>') for ids in IDS]
 
 
 def unstreamed():
-    parser = Parser(TOKENIZER, REQUEST.tools)
+    parser = Parser(TOKENIZER, REQUEST.tools, chat_template_kwargs=REQUEST.chat_template_kwargs)
     parser.set_prompt_token_ids(PROMPT)
     reasoning, content, calls = parser.parse("".join(TEXTS), REQUEST, True, [i for ids in IDS for i in ids])
     return reasoning or "", content or "", {i: (call.name, call.arguments) for i, call in enumerate(calls or [])}

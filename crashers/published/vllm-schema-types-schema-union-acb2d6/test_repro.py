@@ -1,4 +1,4 @@
-"""A union in the schema, with a string that looks like another type, changes an argument's type (ling/3.0, vllm 0.36.0)."""
+"""A union in the schema, with a string that looks like another type, changes an argument's type (glm/glm45, vllm 0.36.0)."""
 
 import json
 
@@ -7,24 +7,16 @@ from transformers import PreTrainedTokenizerFast
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.parser import ParserManager
 
-DELTAS = ['</think><tool_call>f\n<arg_key>a</arg_key>\n<arg_value>null</arg_value>\n</tool_call><|role_end|>']
-BODY = {'stream': False,
-        'tools': [{'type': 'function',
-                   'function': {'name': 'f',
-                                'description': '',
-                                'parameters': {'type': 'object',
-                                               'properties': {'a': {'anyOf': [{'type': 'array'},
-                                                                              {'type': 'string'}]}}}}}],
-        'tool_choice': 'auto'}
+DELTAS = ['\n<think></think>\n<tool_call>f\n<arg_key>a</arg_key>\n<arg_value>null</arg_value>\n</tool_call><|observation|>']
+BODY = {'stream': False, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'anyOf': [{'type': 'array'}, {'type': 'string'}]}}}}}], 'tool_choice': 'auto'}
 BYTES = ByteLevelBPETokenizer({byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, [])
-TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<|role_end|>'])
-TOKENIZER.add_tokens(['<think>', '</think>', '<tool_call>', '</tool_call>', '<arg_key>', '</arg_key>',
-                      '<arg_value>', '</arg_value>', '<role>', '</role>'])
-Parser = ParserManager.get_parser('ling3', 'ling3', enable_auto_tools=True)
+TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<|observation|>', '<|assistant|>'])
+TOKENIZER.add_tokens(['<think>', '</think>', '<tool_call>', '</tool_call>', '<arg_key>', '</arg_key>', '<arg_value>', '</arg_value>'])
+Parser = ParserManager.get_parser('glm45', 'glm45', enable_auto_tools=True)
 REQUEST = ChatCompletionRequest(messages=[], **BODY)
 REQUEST = Parser(TOKENIZER, REQUEST.tools).adjust_request(REQUEST)
-PROMPT, IDS = TOKENIZER.encode('<|role_end|><role>ASSISTANT</role>\n<think>'), [TOKENIZER.encode(delta) for delta in DELTAS]
-TEXTS = [TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix('<|role_end|>') for ids in IDS]
+PROMPT, IDS = TOKENIZER.encode('<|assistant|>'), [TOKENIZER.encode(delta) for delta in DELTAS]
+TEXTS = [TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix('<|observation|>') for ids in IDS]
 
 
 def unstreamed():

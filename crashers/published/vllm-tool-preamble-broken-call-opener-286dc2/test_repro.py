@@ -1,39 +1,33 @@
-"""A missing or damaged `<|tool_call_argument_begin|>` loses or renames an argument (kimi/k2-instruct, vllm 0.36.0)."""
-
-import json
+"""A missing or damaged `<｜DSML｜invoke` yields a silently empty turn (deepseek/v32, vllm 0.36.0)."""
 
 from tokenizers import ByteLevelBPETokenizer, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.parser import ParserManager
 
-DELTAS = ['<|tool_calls_section_begin|><|tool_call_begin|>functions.f:0{"a": '
-          '"x"}<|tool_call_end|><|tool_calls_section_end|><|im_end|>']
-BODY = {'stream': False,
-        'tools': [{'type': 'function',
-                   'function': {'name': 'f',
-                                'description': '',
-                                'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}],
-        'tool_choice': 'auto'}
+DELTAS = ['\n\n', '<', '｜DSML｜', 'function', '_calls', '>\n', '<', '｜DSML｜', 'invok', ' name', '="', 'f', '">\n', '<', '｜DSML｜', 'parameter', ' name', '="', 'a', '"', ' string', '="', 'true', '">', 'x', '</', '｜DSML｜', 'parameter', '>\n', '</', '｜DSML｜', 'invoke', '>\n', '</', '｜DSML｜', 'function', '_calls', '>', '<｜end▁of▁sentence｜>']
+BODY = {'stream': True, 'tools': [{'type': 'function', 'function': {'name': 'f', 'description': '', 'parameters': {'type': 'object', 'properties': {'a': {'type': 'string'}}}}}], 'tool_choice': 'auto', 'chat_template_kwargs': {'thinking': False, 'enable_thinking': False}}
 BYTES = ByteLevelBPETokenizer({byte: i for i, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, [])
-TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<|im_end|>', '<|im_assistant|>', '<|im_middle|>'])
-TOKENIZER.add_tokens(['<|tool_calls_section_begin|>', '<|tool_calls_section_end|>', '<|tool_call_begin|>',
-                      '<|tool_call_argument_begin|>', '<|tool_call_end|>'])
-Parser = ParserManager.get_parser('kimi_k2', None, enable_auto_tools=True)
+TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=BYTES, extra_special_tokens=['<｜end▁of▁sentence｜>'])
+TOKENIZER.add_tokens(['<｜Assistant｜>', '<｜tool▁calls▁begin｜>', '<｜tool▁calls▁end｜>', '<｜tool▁call▁begin｜>', '<｜tool▁call▁end｜>', '<think>', '</think>', '｜DSML｜'])
+Parser = ParserManager.get_parser('deepseek_v32', 'deepseek_v3', enable_auto_tools=True)
 REQUEST = ChatCompletionRequest(messages=[], **BODY)
-REQUEST = Parser(TOKENIZER, REQUEST.tools).adjust_request(REQUEST)
-PROMPT, IDS = TOKENIZER.encode('<|im_end|><|im_assistant|>assistant<|im_middle|>'), [TOKENIZER.encode(delta) for delta in DELTAS]
-TEXTS = [TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix('<|im_end|>') for ids in IDS]
+REQUEST = Parser(TOKENIZER, REQUEST.tools, chat_template_kwargs=REQUEST.chat_template_kwargs).adjust_request(REQUEST)
+PROMPT, IDS = TOKENIZER.encode('<｜Assistant｜></think>'), [TOKENIZER.encode(delta) for delta in DELTAS]
+TEXTS = [TOKENIZER.decode(ids, skip_special_tokens=REQUEST.skip_special_tokens is not False).removesuffix('<｜end▁of▁sentence｜>') for ids in IDS]
 
 
-def unstreamed():
-    parser = Parser(TOKENIZER, REQUEST.tools)
-    parser.set_prompt_token_ids(PROMPT)
-    reasoning, content, calls = parser.parse("".join(TEXTS), REQUEST, True, [i for ids in IDS for i in ids])
-    return reasoning or "", content or "", {i: (call.name, call.arguments) for i, call in enumerate(calls or [])}
+def streamed():
+    parser, reasoning, content, calls = Parser(TOKENIZER, REQUEST.tools, chat_template_kwargs=REQUEST.chat_template_kwargs), "", "", {}
+    for text, ids in zip(TEXTS, IDS):
+        if delta := parser.parse_delta(text, ids, REQUEST, PROMPT, finished=ids is IDS[-1]):
+            reasoning, content = reasoning + (delta.reasoning or ""), content + (delta.content or "")
+            for call in delta.tool_calls:
+                name, arguments = calls.get(call.index, ("", ""))
+                calls[call.index] = name + (call.function.name or ""), arguments + (call.function.arguments or "")
+    return reasoning, content, calls
 
 
-def test_broken_call_opener_wrong_keys():
-    reasoning, content, calls = unstreamed()
-    parsed, meant = [(name, json.loads(arguments)) for name, arguments in calls.values()], [('f', {'a': 'x'})]
-    assert all(parsed.count(call) <= meant.count(call) for call in parsed)  # Rejecting a call is fine.
+def test_broken_call_opener_empty_turn():
+    reasoning, content, calls = streamed()
+    assert calls or content.strip()
