@@ -61,4 +61,6 @@ def tour(rng: Random, format: Format, syntax: Syntax, shapes: Sequence[Shape]) -
         cases += _cuts(format, reasoned)
         cases += _deviations(rng, format, syntax, reasoned)
         cases += _deviations(rng, format, syntax, answer)
-    return cases + [quoting(marker) for marker in harmless if marker not in likely]
+    cases += [quoting(marker) for marker in harmless if marker not in likely]
+    # A stream holds back what may begin a call, and has to let go of it at the end.
+    return [*cases, with_message(answer, content=_PROSE + syntax.call_head[:1])]
