@@ -26,6 +26,7 @@ from tests.report.examples import (
     wrong_type,
 )
 
+UNION = {"type": ["boolean", "string"]}
 NO_CLOSER = (Edit(kind="drop", call=0, marker="</tool_call>"),)
 STOPPING = calling().but(request=calling().request.but(stop=("never seen",)))
 BRACES = calling().but(message=Message(content="{x}"))
@@ -54,7 +55,7 @@ def run_without_fuzzcall(code, folder):
         (SGLANG, QWEN, calling(edits=NO_CLOSER), "empty_turn", "assert calls or content.strip()"),
         (SGLANG, QWEN, calling(edits=NO_CLOSER), "calls_disagree", "(streamed(), unstreamed())"),
         (SGLANG, "llama/llama3-json", BRACES, "lost_text", "assert content.strip() == '{x}'"),
-        ("sglang@0.5.20", QWEN_XML, calling("null"), "wrong_type", "== [('f', {'a': 'null'})]"),
+        ("sglang@0.5.20", QWEN_XML, calling(schema=UNION), "wrong_type", "== [('f', {'a': 'x'})]"),
     ],
 )
 def test_a_finding_gets_a_short_test_that_downloads_nothing(targets, engine, format, case, symptom, asserts):
