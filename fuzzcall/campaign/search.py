@@ -18,6 +18,7 @@ from fuzzcall.strategies.tour import tour
 from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.grouping import apart_from, attribute, does_new_harm
 from fuzzcall.triage.investigate import Discovery, further_sample, investigate
+from fuzzcall.triage.ladder import SHORTEST_TIMED
 from fuzzcall.triage.shrink import Shrinker
 from fuzzcall.triage.target import Target
 from fuzzcall.triage.trial import Trial, run_trial
@@ -28,8 +29,6 @@ from fuzzcall.values.verdict import FAILING, Mode, Verdict
 
 _TRACE_EVERY = 10
 _REMEMBERED_CASES = 24
-_LONGEST_KEPT = 1000
-"""Tokens. Every mutant of a longer case would be timed, at the price of hundreds of short ones."""
 _LADDER_WORDS = (1200, 2800)
 """The shorter comes first, because a slow parser takes five times as long over the other."""
 
@@ -141,7 +140,8 @@ class Search:
         arcs = {zlib.crc32(repr(arc).encode()) for arc in taken}
         if new := arcs - round.progress.arcs - self._arcs:
             self._arcs |= new
-            unfit = case.edits or trial.failures or trial.unjudged or len(output.ids) > _LONGEST_KEPT
+            # Every mutant of a long case would be timed, at the price of hundreds of short ones.
+            unfit = case.edits or trial.failures or trial.unjudged or len(output.ids) > SHORTEST_TIMED
             if "coverage" in round.tactics.devices and not unfit:
                 self._kept.append(case.but(delivery=PLAIN.delivery))
         return trial

@@ -13,7 +13,7 @@ from fuzzcall.values.errors import DiscardError
 from fuzzcall.values.exchange import Job
 from fuzzcall.values.verdict import Mode
 
-_SHORTEST_TIMED = 1000
+SHORTEST_TIMED = 1000
 """Tokens. Below this, the fixed cost of a request hides the growth."""
 
 
@@ -48,7 +48,7 @@ def _confirmed(target: Target, ladder: Ladder, top: Job) -> bool:
 
 
 def grows_too_fast(target: Target, case: Case, output: Output, mode: Mode) -> bool:
-    if len(output.ids) < _SHORTEST_TIMED or case.delivery.splits is not None or case.delivery.cut is not None:
+    if len(output.ids) < SHORTEST_TIMED or case.delivery.splits is not None or case.delivery.cut is not None:
         return False
 
     def rung(factor: float) -> Job:
