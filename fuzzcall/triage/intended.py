@@ -23,6 +23,10 @@ class Intended(Value):
     """None for both."""
     reason: str
 
+    def is_provoked_by(self, subject: Subject) -> bool:
+        quoted = not self.quoting or any(self.quoting in text for text in subject.strings)
+        return quoted and any(FEATURES[name].present(subject) for name in self.features)
+
 
 @cache
 def intended_by_engine() -> dict[str, list[Intended]]:
@@ -31,14 +35,12 @@ def intended_by_engine() -> dict[str, list[Intended]]:
 
 
 def _reason(setup: Setup, evidence: Evidence, verdict: Verdict) -> str | None:
-    subject = Subject(evidence.case, evidence.output.syntax)
     for intended in intended_by_engine().get(setup.engine, ()):
         if (
             verdict.symptom in intended.symptoms
             and {setup.tool_parser, setup.reasoning_parser}.intersection(intended.parsers)
             and intended.mode in (None, verdict.mode)
-            and any(FEATURES[name].present(subject) for name in intended.features)
-            and (not intended.quoting or any(intended.quoting in text for text in subject.strings))
+            and intended.is_provoked_by(Subject(evidence.case, evidence.output.syntax))
         ):
             return intended.reason
     return None

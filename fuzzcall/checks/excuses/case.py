@@ -34,10 +34,9 @@ def _lacks_escape(span: Span, following: Gap, layout: Layout, syntax: Syntax) ->
     return spaced_name or bool(_NOT_IN_A_BARE_WORD.search(written) or syntax.markers_in(written))
 
 
-def _holds_unguarded_xml(evidence: Evidence, message: Message) -> bool:
+def _holds_unguarded_xml(evidence: Evidence, message: Message, keys: list[str]) -> bool:
     """A template that guards only string arguments with CDATA leaves tags and entities bare elsewhere."""
     syntax = evidence.output.syntax
-    keys = (key for call in message.calls for key in keys_in(call.arguments))
     values = (value for call in message.calls for value in call.arguments.values())
     nested = (text for value in values for text in descendants(value) if isinstance(text, str))
     if not any(_ENTITY.search(text) or syntax.markers_in(text) for text in (*keys, *nested)):
@@ -67,10 +66,10 @@ def case_excuse(evidence: Evidence) -> Excuse | None:
             return _NO_ESCAPE
     if output.text.endswith("\ufffd"):
         return Excuse("policy", "a final U+FFFD is taken for half a character")
-    if layout and _holds_unguarded_xml(evidence, message):
+    keys = [key for call in message.calls for key in keys_in(call.arguments)]
+    if layout and _holds_unguarded_xml(evidence, message, keys):
         return _NO_ESCAPE
-    keys = [key for call in message.calls for key in keys_in(call.arguments) if syntax.markers_in(key)]
-    if any(token in key for key in keys for token in foreign_tokens(evidence)):
+    if any(token in key for key in keys if syntax.markers_in(key) for token in foreign_tokens(evidence)):
         # Without the token the key is not the schema's, and anything may follow from that.
         return SKIPPED_TOKEN
     quoted = {marker for text in prose for marker in syntax.markers_in(text)}
