@@ -1,16 +1,17 @@
 """Timing a long case against shorter and longer copies of itself."""
 
 import math
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
-from fuzzcall.checks.growth import LEAST_NOTICEABLE_SECONDS, Ladder, is_superlinear, is_suspicious
+from fuzzcall.checks.growth import LEAST_NOTICEABLE_SECONDS, Ladder, is_linear, is_superlinear, is_suspicious
 from fuzzcall.families.output import Output, produce
 from fuzzcall.strategies.rewrite import map_values, message_of, with_message
 from fuzzcall.triage.target import Target
 from fuzzcall.values.arguments import descendants
 from fuzzcall.values.case import Case
 from fuzzcall.values.errors import DiscardError
-from fuzzcall.values.exchange import Job
+from fuzzcall.values.exchange import Job, Response
 from fuzzcall.values.verdict import Mode
 
 SHORTEST_TIMED = 1000
@@ -37,40 +38,49 @@ def _job(target: Target, case: Case, output: Output, mode: Mode) -> Job:
     return replace(target.job(case, output, mode), guided=False)
 
 
-def _tokens(job: Job) -> int:
-    return sum(map(len, job.deltas))
+@dataclass
+class _Rung:
+    job: Job
+    seconds: float = math.inf
+    """Of its fastest run, because a busy machine only ever adds time."""
+
+    @property
+    def tokens(self) -> int:
+        return sum(map(len, self.job.deltas))
+
+    def time(self, run: Callable[[Job], Response]) -> None:
+        self.seconds = min(self.seconds, run(self.job).cpu)
 
 
-def _confirmed(target: Target, ladder: Ladder, top: Job) -> bool:
-    """Noise only ever adds time, so the top rung counts at the lesser of two runs."""
-    *lower, (tokens, seconds) = ladder
-    return is_superlinear(ladder) and is_superlinear([*lower, (tokens, min(seconds, target.run(top).cpu))])
+def _timed(target: Target, rungs: Sequence[_Rung]) -> Ladder:
+    """In two passes, so that one slow spell is unlikely to meet both runs of a rung."""
+    for run in (target.ask, target.run):
+        for rung in reversed(rungs):
+            rung.time(run)
+        ladder = [(rung.tokens, rung.seconds) for rung in rungs]
+        if is_linear(ladder):
+            break
+    return ladder
 
 
 def grows_too_fast(target: Target, case: Case, output: Output, mode: Mode) -> bool:
     if len(output.ids) < SHORTEST_TIMED or case.delivery.splits is not None or case.delivery.cut is not None:
         return False
 
-    def rung(factor: float) -> Job:
+    def rung(factor: float) -> _Rung:
         scaled = _scaled(case, factor)
-        return _job(target, scaled, produce(target.format, scaled), mode)
+        return _Rung(_job(target, scaled, produce(target.format, scaled), mode))
 
-    def timed(job: Job) -> tuple[int, float]:
-        return _tokens(job), target.run(job).cpu
-
-    whole = _job(target, case, output, mode)
-    if (seconds := target.ask(whole).cpu) < LEAST_NOTICEABLE_SECONDS:
+    whole = _Rung(_job(target, case, output, mode))
+    if target.ask(whole.job).cpu < LEAST_NOTICEABLE_SECONDS:
         return False
     try:
         quarter, half = rung(1 / 4), rung(1 / 2)
-        if _tokens(quarter) * 3 > _tokens(whole):
+        if quarter.tokens * 3 > whole.tokens:
             return False  # No one payload makes it long.
-        ladder = [timed(quarter), timed(half), (_tokens(whole), seconds)]
-        if _confirmed(target, ladder, whole):
-            return True
-        if not is_suspicious(ladder):
-            return False
-        double = rung(2)
+        ladder = _timed(target, (quarter, half, whole))
+        if is_suspicious(ladder) and not is_superlinear(ladder):
+            ladder = _timed(target, (half, whole, rung(2)))
     except DiscardError:
         return False
-    return _confirmed(target, [*ladder[1:], timed(double)], double)
+    return is_superlinear(ladder)

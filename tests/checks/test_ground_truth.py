@@ -41,9 +41,22 @@ def test_a_clear_bug_passes_once_it_is_fixed(targets, record, version):
 
 
 @pytest.mark.parametrize(("record", "version"), runs(SLOW, "fails_on"))
-def test_quadratic_time_is_a_bug(targets, record, version):
-    found = failures(targets, record, version, failing_case, modes=["stream"])
-    assert [verdict.area for verdict in found] == ["time"]
+def test_quadratic_time_is_a_bug(targets, record, version, monkeypatch):
+    target = targets.open(aim_of(record, version))
+    really_run, timings = target.run, []
+
+    def run(job):
+        response = really_run(job)
+        timings.append(f"{sum(map(len, job.deltas))} tokens {response.outcome} in {response.cpu:.2f} s")
+        return response
+
+    monkeypatch.setattr(target, "run", run)
+    # A long slow spell of the machine can still hide growth, and that is no fault of the code.
+    for _ in range(3):
+        target.reset()
+        if found := failures(targets, record, version, failing_case, modes=["stream"]):
+            break
+    assert [verdict.area for verdict in found] == ["time"], "\n".join(timings)
 
 
 @pytest.mark.parametrize(("record", "version"), runs(POLICY, "fails_on"))

@@ -1,5 +1,7 @@
 """The ladder, on a clock that is a formula, so that no machine's speed decides."""
 
+from unittest.mock import patch
+
 import pytest
 
 from fuzzcall.families.output import produce
@@ -17,29 +19,48 @@ AIM = Aim(engine="transformers", format="qwen3-xml/qwen3.5")
 LONG = with_calls(PLAIN, [Call(name="f", arguments={"a": "one two " * 1000})])
 
 
-@pytest.mark.parametrize(
-    ("seconds_for", "fires", "longest"),
-    [
-        (lambda length: length, False, 1),
-        (lambda length: length**2, True, 1),
-        (lambda length: 0.42 * length + 0.58 * length**2, True, 2),
-        (lambda length: 1.7 if round(length, 1) == 1 else length, False, 2),
-        (lambda length: length**2 / 10, False, 1),
-    ],
-    ids=["linear", "quadratic", "quadratic behind a linear cost", "one slow run", "too quick to tell"],
-)
-def test_a_near_miss_is_settled_on_a_longer_rung(targets, monkeypatch, seconds_for, fires, longest):
+def linear(length):
+    return length
+
+
+def half_quadratic(length):
+    """Its exponent is 1.43, just under the limit."""
+    return 0.42 * length + 0.58 * length**2
+
+
+def climb(targets, seconds_for, slow_runs=(), slowdown=1):
+    """Whether the check fires, and the length of each run, as a share of the case's."""
     target = targets.open(AIM)
     output, lengths = produce(target.format, LONG), []
 
     def run(job):
-        lengths.append(len(job.deltas) / len(output.ids))
-        return Response(cpu=seconds_for(lengths[-1]))
+        lengths.append(sum(map(len, job.deltas)) / len(output.ids))
+        return Response(cpu=seconds_for(lengths[-1]) * (slowdown if len(lengths) in slow_runs else 1))
 
-    monkeypatch.setattr(target, "run", run)
-    monkeypatch.setattr(target, "ask", run)
-    assert grows_too_fast(target, LONG, output, "stream") == fires
-    assert round(max(lengths)) == longest
+    with patch.object(target, "run", run), patch.object(target, "_responses", {}):
+        return grows_too_fast(target, LONG, output, "stream"), lengths
+
+
+@pytest.mark.parametrize(
+    ("seconds_for", "fires", "runs", "longest"),
+    [
+        (linear, False, 3, 1),
+        (lambda length: length**2, True, 6, 1),
+        (half_quadratic, True, 10, 2),
+        (lambda length: length**2 / 10, False, 1, 1),
+    ],
+    ids=["linear", "quadratic", "quadratic behind a linear cost", "too quick to tell"],
+)
+def test_only_a_near_miss_costs_a_longer_rung(targets, seconds_for, fires, runs, longest):
+    fired, lengths = climb(targets, seconds_for)
+    assert (fired, len(lengths), round(max(lengths))) == (fires, runs, longest)
+
+
+@pytest.mark.parametrize("slowdown", [1.3, 1.6, 2, 4])
+@pytest.mark.parametrize(("seconds_for", "fires"), [(linear, False), (half_quadratic, True)])
+def test_a_slow_spell_neither_hides_growth_nor_fakes_it(targets, seconds_for, fires, slowdown):
+    spells = [range(first, first + runs) for first in range(1, 11) for runs in (1, 2)]
+    assert [spell for spell in spells if climb(targets, seconds_for, spell, slowdown)[0] != fires] == []
 
 
 def slow(targets, case):
