@@ -77,10 +77,10 @@ class Failure:
         return _realigned(case, before.ids, output.ids), output
 
     def run(self, case: Case, output: Output) -> Trial | None:
-        """The case in as few modes as the verdict needs. None when there is nothing to judge."""
+        """The case in as few runs as the verdict needs. None when there is nothing to judge."""
         modes = BOTH if self.verdict.compares_modes else (self.verdict.mode,)
         try:
-            trial = run_trial(self.target, case, output, modes)
+            trial = run_trial(self.target, case, output, modes, times_growth=self.verdict.area == "time")
         except DiscardError:
             return None
         return None if trial.unjudged else trial

@@ -91,7 +91,11 @@ def _next_turn(target: Target, evidence: Evidence, mode: Mode, reply: Reply) -> 
 
 
 def run_trial(
-    target: Target, case: Case, output: Output | None = None, modes: Sequence[Mode] = BOTH
+    target: Target,
+    case: Case,
+    output: Output | None = None,
+    modes: Sequence[Mode] = BOTH,
+    times_growth: bool = True,
 ) -> Trial:
     """Raises DiscardError when no model could emit the case in the target's format."""
     output = output or produce(target.format, case)
@@ -123,7 +127,7 @@ def run_trial(
             and all(v.symptom == "edge_whitespace" for v in verdicts)
         ):
             verdicts += _next_turn(target, evidence, mode, reply)
-        if grows_too_fast(target, case, output, mode):
+        if times_growth and grows_too_fast(target, case, output, mode):
             verdicts.append(Verdict(check="linear_time", symptom="superlinear", mode=mode))
     return replace(trial, verdicts=ranked(list(as_intended(target.setup, evidence, verdicts))))
 

@@ -1,5 +1,6 @@
 """The ladder, on a clock that is a formula, so that no machine's speed decides."""
 
+from dataclasses import replace
 from unittest.mock import patch
 
 import pytest
@@ -14,6 +15,7 @@ from fuzzcall.triage.trial import run_trial
 from fuzzcall.values.case import Call
 from fuzzcall.values.exchange import Response
 from fuzzcall.values.finding import Aim
+from fuzzcall.values.verdict import Verdict
 
 AIM = Aim(engine="transformers", format="qwen3-xml/qwen3.5")
 LONG = with_calls(PLAIN, [Call(name="f", arguments={"a": "one two " * 1000})])
@@ -73,6 +75,14 @@ def test_what_else_a_slow_case_holds_makes_no_second_finding(targets, monkeypatc
     busy = with_message(LONG, content="é <a", calls=message_of(LONG).calls * 2)
     plain, other = (investigate(slow(targets, case)).finding for case in (LONG, busy))
     assert (other.id, other.trigger) == (plain.id, ("long_value",))
+
+
+def test_only_a_failure_of_time_is_timed_again_when_its_case_changes(targets, monkeypatch):
+    monkeypatch.setattr("fuzzcall.triage.trial.grows_too_fast", lambda target, case, output, mode: True)
+    of_time = slow(targets, LONG)
+    of_value = replace(of_time, verdict=Verdict(check="expected_match", symptom="lost_call", mode="whole"))
+    assert "linear_time" in {verdict.check for verdict in of_time.retry(LONG).failures}
+    assert "linear_time" not in {verdict.check for verdict in of_value.retry(LONG).failures}
 
 
 def test_a_timing_that_comes_and_goes_is_not_blamed_on_earlier_requests(targets, monkeypatch):
