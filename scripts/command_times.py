@@ -19,9 +19,9 @@ from typing import NamedTuple
 from fuzzcall.families import catalog
 from fuzzcall.store import crashers
 from fuzzcall.store.export import fixture_files, fixture_record, record_line
-from fuzzcall.triage.target import Targets
+from fuzzcall.trials.target import Targets
 from fuzzcall.values.base import JsonObject
-from fuzzcall.values.case import Call, Case, Message, Request
+from fuzzcall.values.case import Call, Case, Message, RenderedCase, Request
 from fuzzcall.values.finding import Finding
 from tests.probe.stub import completion, stub
 from tests.replay.findings import ENGINE, GEMMA, HYPHEN, finding_of
@@ -95,7 +95,7 @@ class Inputs:
 
 def _calling(name: str, value: str = "x") -> Case:
     request = Request(tools=(HYPHEN.request.tools[0].but(name=name),), thinking=False)
-    return Case(request=request, message=Message(calls=(Call(name=name, arguments={"a": value}),)))
+    return RenderedCase(request=request, message=Message(calls=(Call(name=name, arguments={"a": value}),)))
 
 
 def _tools(tools: list[JsonObject]) -> Arguments:

@@ -14,14 +14,14 @@ from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
-from fuzzcall.campaign.replay.spec import STRATEGIES, splits_of
 from fuzzcall.families.output import produce
+from fuzzcall.replay.spec import STRATEGIES, splits_of
 from fuzzcall.store import crashers
 from fuzzcall.store.fixtures import read_records
 from fuzzcall.store.imported import format_of, imported_case
 from fuzzcall.strategies.features import FEATURES, features_of
-from fuzzcall.triage.target import Targets
-from fuzzcall.triage.trial import run_trial
+from fuzzcall.trials.target import Targets
+from fuzzcall.trials.trial import run_trial
 from fuzzcall.values.errors import DiscardError, FuzzcallError
 from fuzzcall.values.finding import Aim, Finding, Setup
 

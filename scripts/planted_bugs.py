@@ -27,8 +27,8 @@ from fuzzcall.campaign.tasks import recheck, stop_engines
 from fuzzcall.engines.environments import Environment
 from fuzzcall.store import baseline as baselines
 from fuzzcall.store.files import read_value, write_value
-from fuzzcall.triage.target import Target, Targets
-from fuzzcall.triage.trial import run_trial
+from fuzzcall.trials.target import Target, Targets
+from fuzzcall.trials.trial import run_trial
 from fuzzcall.values.base import Value
 from fuzzcall.values.finding import Aim, Finding
 from fuzzcall.values.paths import cache_dir

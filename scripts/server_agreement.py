@@ -13,8 +13,8 @@ from fuzzcall.families.syntax import syntax_of
 from fuzzcall.report.describe import describe_reply
 from fuzzcall.strategies.generate import EDITED_SHARE, draw_case, draw_edited_case
 from fuzzcall.triage.confirm import SERVER_OF
-from fuzzcall.triage.target import Target, Targets
-from fuzzcall.triage.trial import Trial, run_trial
+from fuzzcall.trials.target import Target, Targets
+from fuzzcall.trials.trial import Trial, run_trial
 from fuzzcall.values.errors import DiscardError
 from fuzzcall.values.finding import Aim
 

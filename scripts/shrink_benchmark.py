@@ -21,17 +21,17 @@ from hypothesis.control import BuildContext
 from hypothesis.internal.conjecture import engine
 from hypothesis.internal.escalation import InterestingOrigin
 
-from fuzzcall.campaign.shrink.minimise import failing_as
 from fuzzcall.families.output import produce
 from fuzzcall.families.recognise import recognise
+from fuzzcall.shrink.minimise import failing_as
 from fuzzcall.strategies.rewrite import plain_schema, with_delivery, with_message, with_request
 from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.grouping import trigger_of
 from fuzzcall.triage.identity import identify
 from fuzzcall.triage.shrink import Shrinker
-from fuzzcall.triage.target import Target, Targets
-from fuzzcall.triage.trial import run_trial
-from fuzzcall.values.case import Call, Case, Message, Tool
+from fuzzcall.trials.target import Target, Targets
+from fuzzcall.trials.trial import run_trial
+from fuzzcall.values.case import Call, Case, Message, RawCase, Tool
 from fuzzcall.values.errors import DiscardError
 from tests.ground_truth import KNOWN_BUGS, aim_of, failing_case
 
@@ -188,7 +188,7 @@ def main() -> None:
         for record in records:
             target = targets.open(aim_of(record, record["fails_on"][-1]))
             trial = run_trial(target, recognise(target.format, failing_case(record, target.format)))
-            if trial.case.raw or not trial.failures:
+            if isinstance(trial.case, RawCase) or not trial.failures:
                 reason = "no message renders to it" if trial.failures else "it passes"
                 print(f"{record['id']}: left out: {reason}")
                 continue

@@ -5,7 +5,7 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
-from fuzzcall.triage.target import Targets
+from fuzzcall.trials.target import Targets
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -14,6 +14,16 @@ settings.load_profile("seeded")
 
 # A shell starts background jobs with SIGINT ignored, and the tests of Ctrl-C would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+_STARTS_A_PROCESS = {"targets", "fuzzcall", "lane"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _STARTS_A_PROCESS.intersection(item.fixturenames):
+            item.add_marker("engine")
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from pathlib import Path
 from fuzzcall.families.output import produce
 from fuzzcall.strategies.rewrite import with_plain_schemas, with_request
 from fuzzcall.values.arguments import rebuild
-from fuzzcall.values.case import Call, Case, Delivery, Message, Raw, Request, Tool
+from fuzzcall.values.case import Call, Delivery, Message, Raw, RawCase, RenderedCase, Request, Tool
 from fuzzcall.values.errors import DiscardError, UnsupportedError
 from fuzzcall.values.finding import Aim
 
@@ -47,7 +47,7 @@ def _message(answer):
 
 def _rendered(format, request, message, text):
     """The case whose message renders to this text, if this one does."""
-    case = Case(request=request, message=message)
+    case = RenderedCase(request=request, message=message)
     with suppress(DiscardError, UnsupportedError):
         if produce(format, case).text == text:
             return case
@@ -62,7 +62,7 @@ def _imported(record, format, message, text):
         stop_token=stop_token if stop_token in format.added_tokens else None,
         truncated=record["truncated"],
     )
-    return Case(request=_request(record), message=message, raw=raw)
+    return RawCase(request=_request(record), message=message, raw=raw)
 
 
 def _delivery(record, output):
@@ -116,4 +116,4 @@ def control_case(record, format):
 
 def false_alarm_case(record):
     """The message that was meant. Producing it may raise DiscardError, which is no report either."""
-    return Case(request=_request(record), message=_message(record["intended"]))
+    return RenderedCase(request=_request(record), message=_message(record["intended"]))

@@ -9,7 +9,7 @@ from fuzzcall.families.syntax import syntax_of
 from fuzzcall.strategies.feature import Subject
 from fuzzcall.strategies.features import FEATURES
 from fuzzcall.strategies.generate import EDITED_SHARE, WEIGHTS, draw_case, draw_edited_case
-from fuzzcall.triage.target import Target
+from fuzzcall.trials.target import Target
 from fuzzcall.values.case import Case
 from fuzzcall.values.errors import DiscardError
 from fuzzcall.values.progress import Cause

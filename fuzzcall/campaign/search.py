@@ -18,10 +18,10 @@ from fuzzcall.strategies.tour import tour
 from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.grouping import apart_from, attribute, does_new_harm
 from fuzzcall.triage.investigate import Discovery, further_sample, investigate
-from fuzzcall.triage.ladder import SHORTEST_TIMED
 from fuzzcall.triage.shrink import Shrinker
-from fuzzcall.triage.target import Target
-from fuzzcall.triage.trial import Trial, run_trial
+from fuzzcall.trials.ladder import SHORTEST_TIMED
+from fuzzcall.trials.target import Target
+from fuzzcall.trials.trial import Trial, run_trial
 from fuzzcall.values.case import Case
 from fuzzcall.values.errors import DiscardError, HarnessError
 from fuzzcall.values.progress import Cause, Progress

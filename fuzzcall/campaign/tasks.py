@@ -8,8 +8,8 @@ from fuzzcall.campaign.guided.search import GuidedSearch
 from fuzzcall.campaign.plan import Result, Round
 from fuzzcall.campaign.search import Search
 from fuzzcall.triage.failure import alike
-from fuzzcall.triage.target import Target, Targets
-from fuzzcall.triage.trial import run_trial
+from fuzzcall.trials.target import Target, Targets
+from fuzzcall.trials.trial import run_trial
 from fuzzcall.values.case import Case
 from fuzzcall.values.errors import DiscardError, FuzzcallError, UnsupportedError
 from fuzzcall.values.finding import Aim

@@ -22,7 +22,7 @@ def command(
     from fuzzcall.report.confirm import describe_confirmation
     from fuzzcall.store import confirmations, crashers
     from fuzzcall.triage.confirm import confirm, server_aim
-    from fuzzcall.triage.target import Targets
+    from fuzzcall.trials.target import Targets
     from fuzzcall.values.verdict import FAILING
 
     folder = confirmations.crasher_folder(finding, out)

@@ -15,6 +15,7 @@ def command(
 
     from fuzzcall.cli.shared import notify, print_json
     from fuzzcall.engines import specs
+    from fuzzcall.engines.traits import traits_of
     from fuzzcall.report.inventory import parser_facts, show_facts
     from fuzzcall.values.base import JsonObject
 
@@ -23,7 +24,7 @@ def command(
             return {"engine": spec, "installed": True, **parser_facts(running)}
 
     def listed(known: specs.Known) -> JsonObject:
-        if known.installed and known.name in specs.PYTHON_ENGINES:
+        if known.installed and traits_of(known.name).importable:
             return started(known.name)
         return {"engine": known.name, "installed": known.installed, "version": known.default}
 

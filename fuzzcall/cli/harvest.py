@@ -23,11 +23,11 @@ def command(
     """Replay findings, and add them to a corpus as regression fixtures."""
     from collections import Counter
 
-    from fuzzcall.campaign.harvest import Harvest
     from fuzzcall.cli.shared import notify, print_json
+    from fuzzcall.harvest import Harvest
     from fuzzcall.report.text import one_line
     from fuzzcall.store import crashers
-    from fuzzcall.triage.target import Targets
+    from fuzzcall.trials.target import Targets
     from fuzzcall.values.errors import FuzzcallError
 
     if not (findings := crashers.load_all(out)):

@@ -6,16 +6,16 @@ from typing import Any
 
 import pytest
 
-from fuzzcall.campaign.replay.replayer import Overrides, Replayer
-from fuzzcall.campaign.replay.result import Gate
 from fuzzcall.cli.options import FailOn
 from fuzzcall.cli.shared import failing_classes, notify
 from fuzzcall.engines import specs
+from fuzzcall.replay.replayer import Overrides, Replayer
+from fuzzcall.replay.result import Gate
 from fuzzcall.report.replay import detail
 from fuzzcall.report.text import one_line
 from fuzzcall.store import baseline, crashers
 from fuzzcall.store.stored import Stored, gather, is_fixture_file
-from fuzzcall.triage.target import Targets
+from fuzzcall.trials.target import Targets
 from fuzzcall.values.errors import FuzzcallError
 
 

@@ -35,15 +35,15 @@ def command(
     from rich.console import Console
     from rich.progress import track
 
-    from fuzzcall.campaign.replay.replayer import Overrides, Replayer, select
-    from fuzzcall.campaign.replay.result import Gate
-    from fuzzcall.campaign.replay.spec import strategies_named
     from fuzzcall.cli.shared import failing_classes, notify, print_json
+    from fuzzcall.replay.replayer import Overrides, Replayer, select
+    from fuzzcall.replay.result import Gate
+    from fuzzcall.replay.spec import strategies_named
     from fuzzcall.report.junit import write_junit
     from fuzzcall.report.replay import junit_cases, results_json, show_results
     from fuzzcall.store import baseline
     from fuzzcall.store.stored import gather
-    from fuzzcall.triage.target import Targets
+    from fuzzcall.trials.target import Targets
     from fuzzcall.values.errors import FuzzcallError
 
     gate = Gate(failing_classes(fail_on), baseline.load(baseline_file, update_baseline).known)

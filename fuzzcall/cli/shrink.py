@@ -27,12 +27,12 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Minimise a failure. The input is never changed."""
-    from fuzzcall.campaign.shrink import inputs
-    from fuzzcall.campaign.shrink.minimise import minimise_any, save_beside
     from fuzzcall.cli.shared import aims_of, notify, print_json
     from fuzzcall.report.machine import finding_json
     from fuzzcall.report.terminal import show_finding
-    from fuzzcall.triage.target import Targets
+    from fuzzcall.shrink import inputs
+    from fuzzcall.shrink.minimise import minimise_any, save_beside
+    from fuzzcall.trials.target import Targets
     from fuzzcall.values.finding import Aim
 
     def aims(families: list[str]) -> list[Aim]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from fuzzcall.families.uv import run_uv
+from fuzzcall.install.uv import run_uv
 from fuzzcall.values.base import Value
 from fuzzcall.values.errors import FuzzcallError
 from fuzzcall.values.paths import cache_dir, shipped_toml
@@ -43,7 +43,8 @@ class Recipes(Value):
 
 
 def recipes(engine: str) -> Recipes:
-    return Recipes.model_validate(shipped_toml(f"engines/{engine}"))
+    stated = shipped_toml(f"engines/{engine}")
+    return Recipes(default=stated["default"], recipe=stated["recipe"])
 
 
 class Environment:

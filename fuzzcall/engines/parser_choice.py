@@ -3,6 +3,7 @@
 from difflib import get_close_matches
 
 from fuzzcall.engines.interface import Engine, Parsers
+from fuzzcall.engines.traits import traits_of
 from fuzzcall.families.profile import Profile
 from fuzzcall.values.errors import FuzzcallError, UnsupportedError
 
@@ -14,7 +15,7 @@ def choose_parsers(engine: Engine, profile: Profile, overrides: Parsers) -> Pars
     # A model of the user's may bring its own parser along.
     if registry.model_types and profile.model_type not in registry.model_types and not profile.origin:
         raise UnsupportedError(f"{label} has no response template for {profile.slug}.")
-    if engine.name in ("llamacpp", "llama-server") and not profile.renders:
+    if traits_of(engine.name).needs_template and not profile.renders:
         raise UnsupportedError(f"{label} derives its parser from a template, and {profile.slug} has none.")
     if not registry.tool and not registry.reasoning:
         return overrides  # The engine picks its own.

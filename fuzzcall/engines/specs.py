@@ -14,6 +14,7 @@ from fuzzcall.engines.checkouts import source_root, source_version
 from fuzzcall.engines.environments import Environment, recipes
 from fuzzcall.engines.interface import Engine
 from fuzzcall.engines.process import Launch
+from fuzzcall.engines.traits import traits_of
 from fuzzcall.engines.worker_engine import WorkerEngine
 from fuzzcall.values.base import Value
 from fuzzcall.values.errors import FuzzcallError, HarnessError
@@ -24,6 +25,7 @@ Notify = Callable[[str], None]
 DEFAULT = "transformers"
 PYTHON_ENGINES = ("transformers", "vllm", "sglang")
 SERVERS = ("ollama", "llama-server", "transformers-serve")
+_ALIASES = {"llama.cpp": "llamacpp"}
 _URL = re.compile(r"https?://", re.IGNORECASE)
 RELEASE = re.compile(r"v?(\d+(?:\.\d+)+(?:\.?(?:a|b|rc|post|dev)\d+)*)", re.IGNORECASE)
 
@@ -78,6 +80,12 @@ def start_engine(spec: str, *, plugin: Path | None = None, notify: Notify = _sil
 def check(spec: str) -> None:
     """Raise FuzzcallError for a spec that names nothing. Builds and starts nothing."""
     _parse(spec)
+
+
+def is_release(spec: str) -> bool:
+    """Whether the spec stands for published code that fuzzcall installs, and so for no file of the user's."""
+    name, at, source = spec.lower().partition("@")
+    return traits_of(_ALIASES.get(name, name)).has_releases and (not at or bool(RELEASE.fullmatch(source)))
 
 
 def prepare(spec: str, notify: Notify = _silent) -> None:
@@ -136,12 +144,12 @@ def _parse(spec: str) -> _Driven | _LlamaCpp | _Server:
         file, _, python = (spec + "@").partition(".py@")
         return _custom(spec, f"{file}.py", python.removesuffix("@"))
     written, at, source = spec.partition("@")
-    name = written.lower()
+    name = _ALIASES.get(written.lower(), written.lower())
     if at and not source:
         raise FuzzcallError(f"--engine {spec}: put a version or a path after the @, or leave it out.")
     if name in PYTHON_ENGINES:
         return _python_engine(spec, name, source or recipes(name).default)
-    if name in ("llamacpp", "llama.cpp"):
+    if name == "llamacpp":
         release = RELEASE.fullmatch(source)
         return _LlamaCpp(release[1] if release else str(_existing(spec, source)) if source else None)
     if name in SERVERS:

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from fuzzcall.families import archives
 from fuzzcall.families.folder import TokenizerFile, model_folder, named_tokens
 from fuzzcall.families.format import Format
 from fuzzcall.families.profile import Encoder, Profile, Source
 from fuzzcall.families.renderer import Renderer, template_renderer
 from fuzzcall.families.stand_in import stand_in
 from fuzzcall.families.vocabulary import Vocabulary
+from fuzzcall.install import archives
 
 
 def assemble(profile: Profile, tokenizer: TokenizerFile | None = None) -> Format:

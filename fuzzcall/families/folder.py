@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from fuzzcall.families.cache import build_once
 from fuzzcall.families.profile import Profile
 from fuzzcall.families.vocabulary import JsonVocabulary, Vocabulary
+from fuzzcall.install.cache import build_once
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.paths import cache_dir
 

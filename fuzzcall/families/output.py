@@ -8,7 +8,7 @@ from fuzzcall.families.edits import apply_edits
 from fuzzcall.families.format import Format
 from fuzzcall.families.layout import Layout, lay_out
 from fuzzcall.families.syntax import NO_SYNTAX, Syntax, syntax_of
-from fuzzcall.values.case import Case, Delivery, Message
+from fuzzcall.values.case import Case, Delivery, Message, RawCase, RenderedCase
 from fuzzcall.values.errors import DiscardError, UnsupportedError
 
 
@@ -80,10 +80,10 @@ class Output:
 
 def produce(format: Format, case: Case) -> Output:
     """Raises DiscardError when no model could emit the case in this format."""
-    if case.raw is not None:
-        return _imported(format, case)
-    if case.message is None:
-        raise DiscardError("the case has neither a message nor raw output")
+    return _imported(format, case) if isinstance(case, RawCase) else _rendered(format, case)
+
+
+def _rendered(format: Format, case: RenderedCase) -> Output:
     if case.edits and case.delivery.cut is not None:
         raise DiscardError("edited output is not cut")
     syntax = syntax_of(format)
@@ -103,8 +103,7 @@ def produce(format: Format, case: Case) -> Output:
     return Output(format, syntax, text, ids, ends, layout.stop_token, layout, message, not case.edits)
 
 
-def _imported(format: Format, case: Case) -> Output:
-    assert case.raw is not None
+def _imported(format: Format, case: RawCase) -> Output:
     syntax, layout = NO_SYNTAX, None
     with suppress(DiscardError, UnsupportedError):
         syntax = syntax_of(format)
@@ -134,9 +133,9 @@ def _ends_of(format: Format, ids: list[int]) -> list[int]:
     return ends
 
 
-def _usual_stop(format: Format, syntax: Syntax, case: Case) -> str:
+def _usual_stop(format: Format, syntax: Syntax, case: RawCase) -> str:
     """Some formats end a call with one token and an answer with another."""
-    if not syntax.shapes or case.raw is None:
+    if not syntax.shapes:
         return format.stop_tokens[0]
     opened = syntax.call_openers.intersection(syntax.markers_in(case.raw.text))
     calls = bool(opened or (case.message and case.message.calls))

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from fuzzcall.families.format import Format
 from fuzzcall.families.output import produce
-from fuzzcall.values.case import Case, Edit
+from fuzzcall.values.case import Case, Edit, RawCase, RenderedCase
 from fuzzcall.values.errors import DiscardError, UnsupportedError
 
 
-def _readings(case: Case) -> Iterator[Case]:
-    if case.raw is None or case.message is None:
+def _readings(case: RawCase) -> Iterator[RenderedCase]:
+    if case.message is None:
         return
-    rendered = case.but(raw=None)
+    rendered = RenderedCase(request=case.request, message=case.message, delivery=case.delivery)
     yield rendered
     if case.message.calls and case.message.content:
         prose = Edit(kind="prose_after", text=case.message.content)
@@ -20,9 +20,10 @@ def _readings(case: Case) -> Iterator[Case]:
 
 def recognise(format: Format, case: Case) -> Case:
     """The rendered case whose tokens equal this raw one's, or else the case unchanged."""
+    if not isinstance(case, RawCase):
+        return case
     raw = case.raw
     for reading in _readings(case):
-        assert raw is not None
         try:
             output = produce(format, reading)
         except (DiscardError, UnsupportedError):

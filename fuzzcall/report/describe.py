@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from fuzzcall.engines.specs import PYTHON_ENGINES
+from fuzzcall.engines.traits import traits_of
 from fuzzcall.values.case import Message
 from fuzzcall.values.finding import Finding, Sample
 from fuzzcall.values.reply import Reply
@@ -84,6 +84,6 @@ def replay_command(finding: Finding, folder: Path) -> str:
     """`folder` is the crasher's own. A stored file never chooses code to run, so the command names it."""
     aim = finding.sample.setup.aim
     words = ["fuzzcall", "replay", str(folder), "--engine", aim.engine]
-    if aim.engine == finding.engine and aim.engine in (*PYTHON_ENGINES, "llamacpp"):
+    if aim.engine == finding.engine and traits_of(aim.engine).has_releases:
         words = words[:3]
     return shlex.join([*words, *(("--tool-parser-plugin", aim.plugin) if aim.plugin else ())])

@@ -90,7 +90,7 @@ def show_facts(facts: JsonObject) -> str:
 
 
 def show_profiles(profiles: Sequence[Profile]) -> str:
-    engines = ("vllm", "sglang", "ollama")
+    engines = list(dict.fromkeys(engine for profile in profiles for engine in profile.parsers))
     rows: list[tuple[str, ...]] = [("format", *engines, "model")]
     for profile in profiles:
         choices = (profile.parsers.get(engine) for engine in engines)

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fuzzcall.campaign.replay.result import Gate, Result, Status
+from fuzzcall.replay.result import Gate, Result, Status
 from fuzzcall.report.describe import describe_message, describe_reply
 from fuzzcall.report.junit import JunitCase
 from fuzzcall.report.text import one_line, visible

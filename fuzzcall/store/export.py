@@ -13,7 +13,7 @@ from fuzzcall.store.files import dumps
 from fuzzcall.store.records import Sidecar, Sidecars, sidecar_of
 from fuzzcall.values.arguments import descendants
 from fuzzcall.values.base import JsonObject
-from fuzzcall.values.case import Delivery, Message, Request
+from fuzzcall.values.case import Delivery, Message, RawCase, Request
 from fuzzcall.values.finding import Finding, Sample
 from fuzzcall.values.verdict import FAILING
 
@@ -31,7 +31,7 @@ def _obstacle(sample: Sample) -> str | None:
     case, verdict, expected = sample.case, sample.verdict, sample.expected
     if verdict.class_ not in FAILING:
         return f"its class is {verdict.class_}, so no one answer is right"
-    if case.raw is not None or expected is None:
+    if isinstance(case, RawCase) or expected is None:
         return "its output was imported, so it has no provenance to state"
     if not sample.setup.official_template:
         return "the spec takes renders of the vendor's own template only"

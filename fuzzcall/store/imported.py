@@ -7,7 +7,7 @@ from fuzzcall.families import catalog
 from fuzzcall.families.format import Format
 from fuzzcall.families.output import produce
 from fuzzcall.store.records import Record
-from fuzzcall.values.case import Case, Delivery, Raw, Request
+from fuzzcall.values.case import Case, Delivery, Raw, RawCase, RenderedCase, Request
 from fuzzcall.values.errors import DiscardError, UnsupportedError
 
 _MARKERS_AS_TEXT = "x-control-token-vs-text"
@@ -51,7 +51,7 @@ def imported_case(record: Record, format: Format) -> Case:
     if case := _rendered(record, format, ids):
         return case
     raw = Raw(text=record.raw_output, token_ids=ids, stop_token=stop_token, truncated=record.truncated)
-    return Case(request=_request(record), message=record.message, raw=raw)
+    return RawCase(request=_request(record), message=record.message, raw=raw)
 
 
 def _request(record: Record) -> Request:
@@ -66,7 +66,9 @@ def _candidates(record: Record) -> Iterator[Case]:
     if record.message and not record.truncated:
         as_text = _MARKERS_AS_TEXT in record.tags
         for spelling in (as_text, not as_text):
-            yield Case(request=request, message=record.message, delivery=Delivery(markers_as_text=spelling))
+            yield RenderedCase(
+                request=request, message=record.message, delivery=Delivery(markers_as_text=spelling)
+            )
 
 
 def _rendered(record: Record, format: Format, ids: tuple[int, ...] | None) -> Case | None:

@@ -7,9 +7,7 @@ from fuzzcall.engines import specs
 from fuzzcall.values.errors import FuzzcallError
 from fuzzcall.values.finding import Aim
 
-# After any other name, what follows the @ is a path, however much it looks like a version.
-_RELEASED = "|".join((*specs.PYTHON_ENGINES, r"llama\.?cpp"))
-_HARMLESS = re.compile(rf"[a-z][\w-]*|(?:{_RELEASED})(?:@{specs.RELEASE.pattern})?", re.IGNORECASE)
+_NAME = re.compile(r"[a-z][\w-]*", re.IGNORECASE)
 
 
 def _name(spec: str) -> str:
@@ -18,7 +16,7 @@ def _name(spec: str) -> str:
 
 def is_harmless(spec: str) -> bool:
     """Whether an engine spec is a bare name or a pinned release."""
-    return _HARMLESS.fullmatch(spec) is not None
+    return _NAME.fullmatch(spec) is not None or specs.is_release(spec)
 
 
 def trusted_aim(aim: Aim, engine: str | None, plugin: Path | str | None) -> Aim:

@@ -15,7 +15,7 @@ from fuzzcall.strategies.payloads import pick
 from fuzzcall.strategies.rewrite import is_valid, message_of, plain_schema, with_message, with_request
 from fuzzcall.strategies.toolbox import Toolbox, shipped_toolboxes
 from fuzzcall.strategies.twists import TWISTS, Draw
-from fuzzcall.values.case import Call, Case, Message, Request, Tool
+from fuzzcall.values.case import Call, Case, Message, RenderedCase, Request, Tool
 from fuzzcall.values.errors import DiscardError
 
 EDITED_SHARE = 0.2
@@ -34,7 +34,7 @@ _BEFORE_AN_EDIT = (
 
 WEIGHTS = {name: twist.weight for name, twist in TWISTS.items()}
 
-PLAIN = Case(
+PLAIN = RenderedCase(
     request=Request(tools=(Tool(name="f", parameters=plain_schema([{"a": "x"}])),)),
     message=Message(calls=(Call(name="f", arguments={"a": "x"}),)),
 )
@@ -45,7 +45,7 @@ def _start(rng: Random, toolbox: Toolbox | None) -> Case:
         return PLAIN
     name = rng.choice(list(toolbox.arguments))
     call = Call(name=name, arguments=rng.choice(toolbox.arguments[name]))
-    return Case(request=Request(tools=toolbox.tools), message=Message(calls=(call,)))
+    return RenderedCase(request=Request(tools=toolbox.tools), message=Message(calls=(call,)))
 
 
 def fit(rng: Random, case: Case, shapes: Sequence[Shape]) -> Case:

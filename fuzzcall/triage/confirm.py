@@ -3,26 +3,21 @@
 import shlex
 
 from fuzzcall.engines.servers.endpoint import NOT_EMITTED, ServerEndpoint
-from fuzzcall.engines.specs import SERVERS
-from fuzzcall.triage.target import Target
-from fuzzcall.triage.trial import run_earlier, run_trial
+from fuzzcall.engines.traits import traits_of
+from fuzzcall.trials.target import Target
+from fuzzcall.trials.trial import run_earlier, run_trial
 from fuzzcall.values.errors import DiscardError, FuzzcallError
 from fuzzcall.values.finding import Aim, Confirmation, Finding
 from fuzzcall.values.reply import Reply
 from fuzzcall.values.verdict import Verdict
 
-SERVER_OF = {"llamacpp": "llama-server", "transformers": "transformers-serve"} | {
-    name: name for name in SERVERS
-}
-"""By engine, the server that fuzzcall can start."""
-
 
 def server_aim(finding: Finding, spec: str | None) -> Aim:
     """The stored engine is never used, because a file may not choose a program or an address."""
     aim = finding.sample.setup.aim
-    if server := spec or SERVER_OF.get(finding.engine):
+    if server := spec or traits_of(finding.engine).server:
         # Other servers choose their parser themselves, or were told by the user.
-        parser = finding.sample.setup.tool_parser if finding.engine == "ollama" else None
+        parser = finding.sample.setup.tool_parser if traits_of(finding.engine).takes_parser else None
         return Aim(engine=server, format=aim.format, model=aim.model, tool_parser=parser)
     raise FuzzcallError(
         f"fuzzcall cannot start a server for {finding.engine}. Serve the model that "
@@ -37,15 +32,16 @@ def _model_command(finding: Finding) -> str:
         "scripted-model",
         *(("--model", aim.model) if aim.model else ("--family", aim.format)),
     ]
-    parser = finding.engine == "ollama" and aim.tool_parser
+    parser = traits_of(finding.engine).takes_parser and aim.tool_parser
     return shlex.join([*words, *(("--tool-parser", parser) if parser else ())])
 
 
 def _serves(server: str, engine: str) -> bool:
     """A confirmation on another engine's server would confirm nothing."""
-    own = SERVER_OF.get(engine)
-    # Behind a URL, only Ollama and llama-server say what they are.
-    return server == own if server in SERVERS else own not in ("ollama", "llama-server")
+    own = traits_of(engine).server
+    if traits_of(server).server:
+        return server == own
+    return not (own and traits_of(own).names_itself)
 
 
 def _same(verdict: Verdict, other: Verdict) -> bool:
@@ -61,7 +57,7 @@ def confirm(target: Target, finding: Finding) -> tuple[Confirmation, Reply]:
             f"{target.setup.aim.engine} is no server of {finding.engine}. "
             "Name one with --engine, or try another engine with `fuzzcall replay`."
         )
-    server = f"{name} {target.engine.version}" if name in SERVERS else target.setup.aim.engine
+    server = f"{name} {target.engine.version}" if traits_of(name).server else target.setup.aim.engine
 
     def cannot(reason: object) -> FuzzcallError:
         return FuzzcallError(f"{finding.id} cannot be tried on {server}: {reason}. It is left as it was.")

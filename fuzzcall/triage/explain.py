@@ -7,7 +7,7 @@ from fuzzcall.strategies.features import FEATURES
 from fuzzcall.strategies.rewrite import with_delivery
 from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.grouping import without
-from fuzzcall.triage.trial import Trial
+from fuzzcall.trials.trial import Trial
 from fuzzcall.values.finding import Explanation, SourceLine
 
 _MOST_LINES = 12

@@ -6,9 +6,9 @@ from fuzzcall.families.output import Output, produce
 from fuzzcall.families.syntax import Shape
 from fuzzcall.strategies.rewrite import message_of, with_delivery
 from fuzzcall.triage.raw_changes import carried_over
-from fuzzcall.triage.target import Target
-from fuzzcall.triage.trial import BOTH, Trial, run_trial
-from fuzzcall.values.case import Case
+from fuzzcall.trials.target import Target
+from fuzzcall.trials.trial import BOTH, Trial, run_trial
+from fuzzcall.values.case import Case, RenderedCase
 from fuzzcall.values.errors import DiscardError
 from fuzzcall.values.verdict import Verdict
 
@@ -59,15 +59,14 @@ class Failure:
     def prepare(self, case: Case) -> tuple[Case, Output] | None:
         """A changed case with its output, or None when no model would write it for this target."""
         target, before = self.target, self.trial.output
-        if case.raw is None:
+        if isinstance(case, RenderedCase):
             shape, old = (Shape.of(each.request, message_of(each)) for each in (case, self.case))
             if shape != old and shape not in target.shapes:
                 return None
         if case.request.tool_choice in ("required", "named") and case.message and not case.message.calls:
             return None
         try:
-            if case.raw and case.raw == self.case.raw and case.message != self.case.message:
-                case = carried_over(target.format, self.case, case)
+            case = carried_over(target.format, self.case, case)
             same_output = case.but(delivery=self.case.delivery) == self.case and (
                 case.delivery.markers_as_text == self.case.delivery.markers_as_text
             )

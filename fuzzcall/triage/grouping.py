@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from fuzzcall.strategies.feature import Subject
 from fuzzcall.strategies.features import FEATURES, features_of
 from fuzzcall.triage.failure import Failure, alike
-from fuzzcall.triage.trial import Trial
+from fuzzcall.trials.trial import Trial
+from fuzzcall.values.case import RawCase, RenderedCase
 from fuzzcall.values.progress import Cause
 
 _OF_LENGTH = {"long_value", "long_text", "reasoning"}
@@ -34,14 +35,13 @@ def trigger_of(failure: Failure) -> tuple[str, ...]:
 
 
 def _is_sharp(cause: Cause) -> bool:
-    return not cause.case.raw and bool(cause.trigger) and FEATURES[cause.trigger[0]].tier == "sharp"
+    rendered = isinstance(cause.case, RenderedCase)
+    return rendered and bool(cause.trigger) and FEATURES[cause.trigger[0]].tier == "sharp"
 
 
 def _may_explain(cause: Cause, failure: Failure, present: set[str]) -> bool:
-    if not present.issuperset(cause.trigger) or (cause.case.raw is None) != (failure.case.raw is None):
+    if not present.issuperset(cause.trigger):
         return False
-    if cause.case.raw:
-        return alike(cause.verdict, failure.verdict) and cause.verdict.symptom == failure.verdict.symptom
     if _is_sharp(cause) and failure.verdict.area != "time" and cause.verdict.class_ == failure.verdict.class_:
         return True
     # What goes wrong in well-formed output also goes wrong beside a deviation.
@@ -73,13 +73,17 @@ def does_new_harm(failure: Failure, cause: Cause, causes: Sequence[Cause]) -> bo
 
 def attribute(failure: Failure, causes: Sequence[Cause]) -> Cause | Failure:
     """The known cause of a failure, or what still fails once the known triggers are out of it."""
+    causes = [cause for cause in causes if type(cause.case) is type(failure.case)]
+    if isinstance(failure.case, RawCase):
+        # No feature can be taken out of raw output, so only the way in which it fails is left to go by.
+        return next((cause for cause in causes if cause.verdict.same_way(failure.verdict)), failure)
     for cause in sorted(causes, key=lambda cause: len(cause.trigger)):
         present = {feature.name for feature in features_of(failure.case, failure.trial.output.syntax)}
         if not _may_explain(cause, failure, present):
             continue
         if not cause.trigger and _passes_once_plainer(failure):
             continue
-        if not cause.trigger or failure.case.raw:
+        if not cause.trigger:
             return cause
         trials = list(without(failure, cause.trigger[0]))
         behind = next(filter(None, map(failure.shown_by, trials)), None)

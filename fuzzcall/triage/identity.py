@@ -8,6 +8,7 @@ from fuzzcall.strategies.feature import Subject, Tier
 from fuzzcall.strategies.features import FEATURES
 from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.shared_code import Role, owner
+from fuzzcall.values.case import RawCase, RenderedCase
 from fuzzcall.values.verdict import SYMPTOMS
 
 HANDLER = "handler"
@@ -64,7 +65,7 @@ def _title(failure: Failure, trigger: tuple[str, ...]) -> str:
     subject = Subject(failure.case, failure.trial.output.syntax)
     implied = {_IMPLIES.get(name) for name in trigger}
     phrases = [FEATURES[name].describe(subject) for name in trigger if name not in implied]
-    if failure.case.raw:
+    if isinstance(failure.case, RawCase):
         phrases = ["output that the template would not write"]
     first, *rest = phrases or ["a plain call" if subject.message.calls else "a plain answer"]
     beside = f", with {' and '.join(rest)}," if rest else ""
@@ -93,7 +94,11 @@ def identify(failure: Failure, trigger: tuple[str, ...], distinction: str = "") 
         effect = "history"
     else:
         # A sharp feature derails a parser in many ways, and all of them are one cause.
-        effect = "" if tier == "sharp" and not failure.case.raw else f"{verdict.area} {verdict.site}"
+        effect = (
+            ""
+            if tier == "sharp" and isinstance(failure.case, RenderedCase)
+            else f"{verdict.area} {verdict.site}"
+        )
     separate_tags = len(failure.trial.output.syntax.argument_openers) > 1
     if feature in _UNMATCHED_ARGUMENT and separate_tags and not code.one_fault:
         # A key and a value with tags of their own are read by one pattern, which any missing tag defeats.

@@ -11,7 +11,7 @@ from fuzzcall.triage.identity import Identity, identify
 from fuzzcall.triage.passes import shorter
 from fuzzcall.triage.repro.write import Repro, write_repro
 from fuzzcall.triage.shrink import Shrinker
-from fuzzcall.triage.trial import BOTH, run_earlier
+from fuzzcall.trials.trial import BOTH, run_earlier
 from fuzzcall.values.case import Case
 from fuzzcall.values.finding import Finding
 from fuzzcall.values.progress import Cause

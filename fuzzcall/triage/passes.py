@@ -22,9 +22,8 @@ from fuzzcall.strategies.rewrite import (
     with_plain_schemas,
     with_request,
 )
-from fuzzcall.triage.raw_changes import with_text
 from fuzzcall.values.arguments import children, descendants, keys_in
-from fuzzcall.values.case import Case, Message
+from fuzzcall.values.case import Case, Message, RawCase
 
 Pass = Callable[[Case, Output], Iterator[Case]]
 _Item = TypeVar("_Item")
@@ -191,20 +190,18 @@ def delivery(case: Case, output: Output) -> Iterator[Case]:
 
 def raw_text(case: Case, output: Output) -> Iterator[Case]:
     """Only output with no expected answer can lose any part of itself."""
-    if case.raw is None or case.message is not None:
+    if not isinstance(case, RawCase) or case.message is not None:
         return
     text, markers = case.raw.text, output.syntax.marker_pattern
     for pattern in (markers.pattern, f"{markers.pattern}|\\W"):
         pieces = [piece for piece in re.split(f"({pattern})", text) if piece]
-        yield from (with_text(case, "".join(kept)) for kept in shorter(pieces))
+        yield from (case.with_text("".join(kept)) for kept in shorter(pieces))
     tools = [tool.name for tool in case.request.tools]
     for name in tools:
-        renamed = rename_tools(case, {name: (new := unused("fgh", tools))}).but(message=None)
-        yield with_text(renamed, text.replace(name, new))
+        renamed = rename_tools(case, {name: (new := unused("fgh", tools))})
+        yield case.but(request=renamed.request).with_text(text.replace(name, new))
     for word in dict.fromkeys(_WORD.findall(markers.sub(" ", text))):
-        yield with_text(
-            case, re.sub(f"({markers.pattern})|\\b{word}\\b", lambda match: match[1] or "x", text)
-        )
+        yield case.with_text(re.sub(f"({markers.pattern})|\\b{word}\\b", lambda match: match[1] or "x", text))
 
 
 def polish(case: Case, output: Output) -> Iterator[Case]:

@@ -4,15 +4,10 @@ from collections.abc import Iterator
 from os.path import commonprefix
 
 from fuzzcall.families.format import Format
-from fuzzcall.values.case import Case
+from fuzzcall.values.case import Case, RawCase
 from fuzzcall.values.errors import DiscardError
 
 _CONTEXTS = (24, 8, 2, 0)
-
-
-def with_text(case: Case, text: str) -> Case:
-    assert case.raw is not None
-    return case.but(raw=case.raw.but(text=text, token_ids=None))
 
 
 def _hunks(old: str, new: str) -> Iterator[tuple[str, str]]:
@@ -25,12 +20,14 @@ def _hunks(old: str, new: str) -> Iterator[tuple[str, str]]:
 
 
 def carried_over(format: Format, before: Case, after: Case) -> Case:
-    """`after` has another message: makes the change in its raw output that the template would make."""
-    if not (before.message and after.message and after.raw):
+    """If only the message of a raw case has changed, makes the change that the template would make."""
+    if not (isinstance(before, RawCase) and isinstance(after, RawCase) and before.raw == after.raw):
+        return after
+    if not (before.message and after.message) or before.message == after.message:
         return after
     old, new = (format.render(case.request, case.message)[0] for case in (before, after) if case.message)
     for removed, written in _hunks(old, new):
         # Anything else would leave an expected answer that the output no longer spells.
         if removed and after.raw.text.count(removed) == 1 == old.count(removed):
-            return with_text(after, after.raw.text.replace(removed, written))
+            return after.with_text(after.raw.text.replace(removed, written))
     raise DiscardError("the raw output deviates where the message changes")

@@ -9,7 +9,7 @@ from fuzzcall.strategies.features import FEATURES, features_of
 from fuzzcall.strategies.rewrite import with_delivery
 from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.passes import PASSES, Pass, polish
-from fuzzcall.triage.target import PATIENCE
+from fuzzcall.trials.target import PATIENCE
 from fuzzcall.values.case import Case
 from fuzzcall.values.exchange import FATAL
 

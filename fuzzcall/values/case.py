@@ -1,6 +1,8 @@
 """A case: what was asked, what the model meant, and how its tokens arrive."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Discriminator, Tag, model_validator
 
 from fuzzcall.values.base import JsonObject, Value
 
@@ -94,11 +96,43 @@ class Raw(Value):
     truncated: bool = False
 
 
-class Case(Value):
+class _Case(Value):
     version: Literal[1] = 1
     request: Request = Request()
-    message: Message | None = None
-    """What the model meant. Raw output may come without it."""
-    raw: Raw | None = None
-    edits: tuple[Edit, ...] = ()
     delivery: Delivery = Delivery()
+
+
+class RenderedCase(_Case):
+    """A message, whose output the template writes."""
+
+    message: Message
+    edits: tuple[Edit, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_stored(cls, fields: Any) -> Any:
+        """A stored case may say `"raw": null`."""
+        if isinstance(fields, dict):
+            return {key: value for key, value in fields.items() if (key, value) != ("raw", None)}
+        return fields
+
+
+class RawCase(_Case):
+    """Output as it was given. It need not be anything that the template would write."""
+
+    raw: Raw
+    message: Message | None = None
+    """What the model meant, if that is known."""
+    edits: tuple[()] = ()
+
+    def with_text(self, text: str) -> "RawCase":
+        return self.but(raw=self.raw.but(text=text, token_ids=None))
+
+
+def _kind(case: Any) -> str:
+    return "raw" if isinstance(case, RawCase) or (isinstance(case, dict) and case.get("raw")) else "rendered"
+
+
+Case = Annotated[
+    Annotated[RenderedCase, Tag("rendered")] | Annotated[RawCase, Tag("raw")], Discriminator(_kind)
+]

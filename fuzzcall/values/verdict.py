@@ -71,6 +71,12 @@ class Verdict(Value):
         """Whether it says only that two replies differ, and not which is wrong."""
         return self.check in ("stream_equals_nonstream", "split_invariance")
 
+    def same_way(self, other: "Verdict") -> bool:
+        """Whether a client meets the same failure in both."""
+        # A hang is caught wherever its loop happens to be, and a server does not say where it raised.
+        same_site = self.area == "time" or self.site == other.site or not (self.site and other.site)
+        return same_site and (self.symptom, self.mode) == (other.symptom, other.mode)
+
     @property
     def rank(self) -> int:
         """Lower is more harmful."""

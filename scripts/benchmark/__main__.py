@@ -7,7 +7,7 @@ from itertools import product
 from pathlib import Path
 
 from fuzzcall.campaign.plan import DEVICES
-from fuzzcall.triage.target import Targets
+from fuzzcall.trials.target import Targets
 from fuzzcall.values.base import JsonObject
 from scripts.benchmark.known import HALVES, known_causes
 from scripts.benchmark.measure import ENGINES, WITHOUT, cases_with, race_for_distinct, race_for_known

@@ -11,11 +11,11 @@ from hypothesis_jsonschema import from_schema
 from fuzzcall.families.output import Output, produce
 from fuzzcall.families.syntax import syntax_of
 from fuzzcall.strategies.generate import fit
-from fuzzcall.triage.target import Target
-from fuzzcall.triage.trial import Trial, run_trial
+from fuzzcall.trials.target import Target
+from fuzzcall.trials.trial import Trial, run_trial
 from fuzzcall.values.arguments import rebuild
 from fuzzcall.values.base import JsonObject
-from fuzzcall.values.case import Call, Case, Delivery, Message, Request, Tool
+from fuzzcall.values.case import Call, Case, Delivery, Message, RenderedCase, Request, Tool
 from fuzzcall.values.errors import DiscardError
 
 _CUT_ONE_IN = 6
@@ -72,7 +72,9 @@ def cases(draw: st.DrawFn, target: Target) -> tuple[Case, Output] | None:
         calls[0] = calls[0].but(arguments=_with_marker(draw, calls[0].arguments, markers))
     message = Message(reasoning=draw(_PROSE), content=draw(_PROSE), calls=tuple(calls))
     case = fit(
-        Random(draw(st.integers())), Case(request=Request(tools=tools), message=message), target.shapes
+        Random(draw(st.integers())),
+        RenderedCase(request=Request(tools=tools), message=message),
+        target.shapes,
     )
     try:
         output = produce(target.format, case)

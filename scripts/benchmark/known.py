@@ -13,9 +13,10 @@ from fuzzcall.strategies.rewrite import message_of
 from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.grouping import trigger_of, without
 from fuzzcall.triage.shrink import Shrinker
-from fuzzcall.triage.target import Target, Targets
-from fuzzcall.triage.trial import Trial, run_trial
+from fuzzcall.trials.target import Target, Targets
+from fuzzcall.trials.trial import Trial, run_trial
 from fuzzcall.values.base import JsonObject
+from fuzzcall.values.case import RawCase
 from fuzzcall.values.finding import Aim
 from tests.ground_truth import KNOWN_BUGS, aim_of, failing_case
 
@@ -78,7 +79,7 @@ def _sign(target: Target, record: JsonObject) -> Sign | None:
     if not trial.failures:
         return None
     symptoms, reasons = {v.symptom for v in trial.failures}, bool(message_of(trial.case).reasoning)
-    if trial.case.raw:
+    if isinstance(trial.case, RawCase):
         label = _LABELS.get(record["id"])
         return Sign(frozenset(symptoms), tuple(label["trigger"]), reasons) if label else None
     shrunk = Shrinker(Failure(target, trial, trial.failures[0])).shrink()

@@ -9,8 +9,8 @@ from random import Random
 
 from fuzzcall.campaign.plan import DEVICES, Tactics
 from fuzzcall.strategies.generate import PLAIN, fit
-from fuzzcall.triage.target import Target, Targets
-from fuzzcall.triage.trial import run_trial
+from fuzzcall.trials.target import Target, Targets
+from fuzzcall.trials.trial import run_trial
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.errors import UnsupportedError
 from fuzzcall.values.finding import Aim

@@ -12,8 +12,8 @@ from fuzzcall.campaign.plan import Plan, Round, Tactics
 from fuzzcall.campaign.schedule import ByTime
 from fuzzcall.campaign.search import Search
 from fuzzcall.triage.failure import Failure
-from fuzzcall.triage.target import Target
-from fuzzcall.triage.trial import Trial, run_trial
+from fuzzcall.trials.target import Target
+from fuzzcall.trials.trial import Trial, run_trial
 from fuzzcall.values.finding import Finding
 from fuzzcall.values.progress import Cause, Progress
 from scripts.benchmark import baseline

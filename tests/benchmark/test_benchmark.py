@@ -7,7 +7,7 @@ import pytest
 from fuzzcall.campaign.plan import Tactics
 from fuzzcall.strategies.generate import PLAIN
 from fuzzcall.strategies.rewrite import is_valid, with_arguments, with_delivery
-from fuzzcall.triage.trial import run_trial
+from fuzzcall.trials.trial import run_trial
 from fuzzcall.values.case import Case
 from scripts.benchmark import baseline
 from scripts.benchmark.known import known_cause

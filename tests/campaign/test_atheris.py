@@ -14,8 +14,7 @@ from fuzzcall.campaign.plan import Round, Tactics
 from fuzzcall.families import catalog
 from fuzzcall.strategies.generate import PLAIN
 from fuzzcall.strategies.rewrite import with_request
-from fuzzcall.triage.raw_changes import with_text
-from fuzzcall.triage.trial import run_trial
+from fuzzcall.trials.trial import run_trial
 from fuzzcall.values.errors import FuzzcallError, UnsupportedError
 from fuzzcall.values.finding import Aim
 from fuzzcall.values.progress import Progress
@@ -59,7 +58,7 @@ def test_modes_that_disagree_count_only_on_what_the_template_would_write(targets
 def test_libfuzzer_keeps_only_new_coverage_and_outlives_triage(targets):
     target = targets.open(AIM)
     call = as_raw(target.format, PLAIN)
-    answer, alike = with_text(call, "Sure"), with_text(call, "Fine")
+    answer, alike = call.with_text("Sure"), with_text(call, "Fine")
     fuzzer = libfuzzer.LibFuzzer(target, [call], seed=1)
     assert fuzzer.pick() is None
     fuzzer.run(call)

@@ -8,9 +8,9 @@ from fuzzcall.families.output import produce
 from fuzzcall.strategies.rewrite import plain_schema
 from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.shrink import Shrinker
-from fuzzcall.triage.target import Targets
-from fuzzcall.triage.trial import run_trial
-from fuzzcall.values.case import Call, Case, Delivery, Message, Request, Tool
+from fuzzcall.trials.target import Targets
+from fuzzcall.trials.trial import run_trial
+from fuzzcall.values.case import Call, Delivery, Message, RenderedCase, Request, Tool
 from fuzzcall.values.finding import Aim
 from tests.campaign.helpers import JOB, QWEN, toy
 from tests.report.examples import LOOPING_PARSER, VLLM
@@ -24,7 +24,7 @@ def cluttered(value):
     tools = tuple(
         Tool(name=c.name, description="Does it.", parameters=plain_schema([c.arguments])) for c in calls
     )
-    return Case(
+    return RenderedCase(
         request=Request(tools=tools, history=(Message(content="Hello."),)),
         message=Message(content="On it.", calls=calls),
         delivery=Delivery(splits=(3, 9, 20)),
@@ -33,7 +33,7 @@ def cluttered(value):
 
 def plain(value):
     tool = Tool(name="f", parameters=plain_schema([{"a": value}]))
-    return Case(
+    return RenderedCase(
         request=Request(tools=(tool,)), message=Message(calls=(Call(name="f", arguments={"a": value}),))
     )
 

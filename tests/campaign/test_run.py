@@ -12,7 +12,7 @@ import pytest
 from fuzzcall.engines.environments import Environment
 from fuzzcall.families import catalog
 from fuzzcall.store import crashers
-from fuzzcall.triage.target import Target
+from fuzzcall.trials.target import Target
 from fuzzcall.values.errors import FuzzcallError
 from tests.campaign.helpers import JOB, QWEN, ids, saved
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from fuzzcall.campaign.shrink.inputs import MOST_PASTED_BYTES
+from fuzzcall.shrink.inputs import MOST_PASTED_BYTES
 from fuzzcall.store import crashers
-from fuzzcall.triage import target
+from fuzzcall.trials import target
 from fuzzcall.values.errors import FuzzcallError
 from tests.campaign.helpers import JOB, QWEN, contents
 from tests.report.examples import calling, discover, save

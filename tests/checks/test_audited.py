@@ -10,9 +10,9 @@ from fuzzcall.families import catalog
 from fuzzcall.families.output import produce
 from fuzzcall.strategies.features import FEATURES
 from fuzzcall.strategies.rewrite import with_message, with_request
-from fuzzcall.triage.intended import intended_by_engine
-from fuzzcall.triage.trial import run_trial
-from fuzzcall.values.case import Call, Case, Delivery, Edit, Message, Request, Tool
+from fuzzcall.trials.intended import intended_by_engine
+from fuzzcall.trials.trial import run_trial
+from fuzzcall.values.case import Call, Delivery, Edit, Message, RenderedCase, Request, Tool
 from fuzzcall.values.finding import Aim
 from fuzzcall.values.reply import Reply
 from fuzzcall.values.verdict import SYMPTOMS
@@ -22,7 +22,7 @@ STRING = {"type": "string"}
 
 
 def calling(arguments, properties, thinking=None):
-    return Case(
+    return RenderedCase(
         request=Request(
             thinking=thinking,
             tools=(Tool(name="f", parameters={"type": "object", "properties": properties}),),

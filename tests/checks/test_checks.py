@@ -11,7 +11,7 @@ from fuzzcall.checks.growth import is_superlinear
 from fuzzcall.checks.judge import judge
 from fuzzcall.families import catalog
 from fuzzcall.families.output import produce
-from fuzzcall.values.case import Call, Case, Delivery, Edit, Message, Request, Tool
+from fuzzcall.values.case import Call, Delivery, Edit, Message, RenderedCase, Request, Tool
 from fuzzcall.values.exchange import Response
 from fuzzcall.values.reply import Reply, ReplyCall
 
@@ -21,7 +21,7 @@ REQUEST = Request(tools=(Tool(name="f", parameters=SCHEMA), Tool(name="g", param
 
 
 def meaning(*calls, **text):
-    return Case(
+    return RenderedCase(
         request=REQUEST, message=Message(calls=tuple(Call(name=n, arguments=a) for n, a in calls), **text)
     )
 

@@ -6,7 +6,7 @@ import pytest
 
 from fuzzcall.strategies.generate import PLAIN
 from fuzzcall.strategies.rewrite import with_request
-from fuzzcall.triage.trial import run_trial
+from fuzzcall.trials.trial import run_trial
 from fuzzcall.values.exchange import Response
 from fuzzcall.values.finding import Aim
 

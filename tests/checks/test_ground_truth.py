@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import pytest
 
-from fuzzcall.triage.trial import run_trial
+from fuzzcall.trials.trial import run_trial
 from fuzzcall.values.errors import DiscardError
 from tests.ground_truth import FALSE_ALARMS, KNOWN_BUGS, aim_of, control_case, failing_case, false_alarm_case
 

@@ -9,8 +9,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from fuzzcall.families import archives
-from fuzzcall.families.uv import index_environment
+from fuzzcall.install import archives
+from fuzzcall.install.uv import index_environment
 from fuzzcall.values.errors import FuzzcallError
 
 WHEEL = "sample-1.0-py3-none-any.whl"

@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from fuzzcall.families import archives, catalog
+from fuzzcall.families import catalog
+from fuzzcall.install import archives
 from fuzzcall.values.errors import FuzzcallError
 
 

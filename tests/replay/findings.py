@@ -2,8 +2,8 @@
 
 from fuzzcall.store import crashers
 from fuzzcall.store.export import fixture_files
-from fuzzcall.triage.trial import run_trial
-from fuzzcall.values.case import Call, Case, Delivery, Message, Request, Tool
+from fuzzcall.trials.trial import run_trial
+from fuzzcall.values.case import Call, Delivery, Message, RenderedCase, Request, Tool
 from fuzzcall.values.finding import Aim, Finding
 
 ENGINE = "transformers@5.27.1"
@@ -12,7 +12,7 @@ SCHEMA = {"type": "object", "properties": {"a": {"type": "string"}}}
 
 
 def calling(name="f", value="x", calls=1, **delivery):
-    return Case(
+    return RenderedCase(
         request=Request(tools=(Tool(name=name, parameters=SCHEMA),), thinking=False),
         message=Message(calls=(Call(name=name, arguments={"a": value}),) * calls),
         delivery=Delivery(**delivery),

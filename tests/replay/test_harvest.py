@@ -5,14 +5,14 @@ import sys
 import jsonschema
 import pytest
 
-from fuzzcall.campaign.harvest import Harvest
-from fuzzcall.campaign.replay.replayer import Replayer
 from fuzzcall.families import catalog
 from fuzzcall.families.output import produce
+from fuzzcall.harvest import Harvest
+from fuzzcall.replay.replayer import Replayer
 from fuzzcall.store.export import NEEDS_SIDECAR, fixture_files, fixture_record, why_no_fixture
 from fuzzcall.store.fixtures import find_record, read_records
 from fuzzcall.store.imported import format_of, imported_case
-from fuzzcall.values.case import Edit, Raw
+from fuzzcall.values.case import Edit, Raw, RawCase
 from tests.families.peer import FOLDER
 from tests.replay.findings import ENGINE, HYPHEN, aimed, calling, changed, finding_of, save
 
@@ -51,7 +51,9 @@ def test_a_fixture_is_valid_and_gives_its_case_back(tmp_path, hyphen, finish):
 def test_a_finding_that_the_spec_cannot_state_has_a_reason_and_no_fixture(hyphen):
     sample = hyphen.sample
     changes = {
-        "imported": {"case": HYPHEN.but(raw=Raw(text=sample.output))},
+        "imported": {
+            "case": RawCase(request=HYPHEN.request, message=HYPHEN.message, raw=Raw(text=sample.output))
+        },
         "policy": {"verdict": sample.verdict.but(class_="policy")},
         "vendor's own": {"setup": sample.setup.but(official_template=False)},
         "recovered or rejected": {"case": HYPHEN.but(edits=(Edit(kind="drop", marker="<tool_call|>"),))},

@@ -12,6 +12,7 @@ from fuzzcall.store.stored import gather
 from fuzzcall.store.tools import read_tools
 from fuzzcall.store.trust import trusted_aim
 from fuzzcall.values.arguments import conforms
+from fuzzcall.values.case import RenderedCase
 from fuzzcall.values.errors import FuzzcallError, UnsupportedError
 from fuzzcall.values.finding import Aim
 from tests.families.peer import FIXTURES
@@ -71,7 +72,7 @@ def test_a_later_minor_version_says_how_the_output_ended():
 
 def test_output_is_well_formed_only_if_its_answer_renders_to_it():
     record = Record.model_validate(PLAIN)
-    assert imported_case(record, format_of(record)).raw is None
+    assert isinstance(imported_case(record, format_of(record)), RenderedCase)
     assert imported_case(record.but(raw_output=record.raw_output + " "), format_of(record)).raw
 
 

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from fuzzcall.campaign.replay.replayer import Overrides, Replayer
-from fuzzcall.campaign.replay.result import Gate
+from fuzzcall.replay.replayer import Overrides, Replayer
+from fuzzcall.replay.result import Gate
 from fuzzcall.store.records import Record
 from fuzzcall.store.stored import Crasher, gather
 from fuzzcall.values.verdict import FAILING

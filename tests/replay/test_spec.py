@@ -9,9 +9,9 @@ from canitoolcall.results import Observation, ParsedToolCall, ParseResult
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fuzzcall.campaign.replay.spec import NONSTREAM, STRATEGIES, grades, splits_of, strategies_named
 from fuzzcall.families import catalog
 from fuzzcall.families.output import produce
+from fuzzcall.replay.spec import NONSTREAM, STRATEGIES, grades, splits_of, strategies_named
 from fuzzcall.store.records import Record
 from fuzzcall.values.arguments import strict_object
 from fuzzcall.values.case import Delivery

@@ -4,8 +4,8 @@ from fuzzcall.store import crashers
 from fuzzcall.store.export import fixture_files
 from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.investigate import investigate
-from fuzzcall.triage.trial import run_trial
-from fuzzcall.values.case import Call, Case, Delivery, Message, Request, Tool
+from fuzzcall.trials.trial import run_trial
+from fuzzcall.values.case import Call, Delivery, Message, RenderedCase, Request, Tool
 from fuzzcall.values.finding import Aim
 
 WRITABLE = "</script><img src=x onerror=alert(1)><!-- ]]> &amp; {{ 7*7 }} \x1b[31m\x00\r\u202e \"\"\" ''' \\"
@@ -29,7 +29,7 @@ class Looping(ToolParserManager.get_tool_parser("hermes")):
 
 def calling(value="x", name="f", schema=None, edits=(), **delivery):
     parameters = {"type": "object", "properties": {"a": schema or {"type": "string"}}}
-    return Case(
+    return RenderedCase(
         request=Request(tools=(Tool(name=name, parameters=parameters),)),
         message=Message(calls=(Call(name=name, arguments={"a": value}),)),
         edits=edits,

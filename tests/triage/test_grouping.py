@@ -13,8 +13,8 @@ from fuzzcall.triage.identity import identify
 from fuzzcall.triage.investigate import further_sample, investigate
 from fuzzcall.triage.shared_code import shared_code
 from fuzzcall.triage.shrink import Shrinker
-from fuzzcall.triage.trial import run_trial
-from fuzzcall.values.case import Call, Case, Delivery, Edit, Message, Request, Tool
+from fuzzcall.trials.trial import run_trial
+from fuzzcall.values.case import Call, Delivery, Edit, Message, RenderedCase, Request, Tool
 from fuzzcall.values.finding import Aim
 
 HERMES, CODER, GLM = "qwen3-hermes/qwen3-instruct-2507", "qwen3-xml/qwen3-coder", "glm/glm45"
@@ -26,7 +26,7 @@ def calling(*arguments):
 
 def typed(schema, value):
     parameters = {"type": "object", "properties": {"a": schema}, "$defs": {"N": {"type": "integer"}}}
-    return Case(
+    return RenderedCase(
         request=Request(tools=(Tool(name="f", parameters=parameters),)),
         message=Message(calls=(Call(name="f", arguments={"a": value}),)),
     )

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from fuzzcall.engines.worker.libfuzzer import MOST_BYTES
 from fuzzcall.engines.worker_engine import WorkerEngine
-from fuzzcall.triage.target import Target
-from fuzzcall.triage.trial import Trial, run_trial
-from fuzzcall.values.case import Case
+from fuzzcall.trials.target import Target
+from fuzzcall.trials.trial import Trial, run_trial
+from fuzzcall.values.case import Case, RawCase
 from fuzzcall.values.errors import DiscardError, FuzzcallError, UnsupportedError
 
 _PATIENCE = 0.3
@@ -44,10 +44,10 @@ class LibFuzzer:
         self._engine = engine.sibling()
         self._target, self._instrumented = target, Target(self._engine, target.setup.aim)
         self._instrumented.patience = _PATIENCE
-        self.corpus: dict[bytes, Case] = {}
+        self.corpus: dict[bytes, RawCase] = {}
         """The members that libFuzzer has picked so far."""
 
-    def pick(self) -> Case | None:
+    def pick(self) -> RawCase | None:
         """The member of the corpus to mutate next. None for the blank one that libFuzzer starts with."""
         response = self._engine.tell_libfuzzer(**self._start)
         if response.body is None:
@@ -57,7 +57,7 @@ class LibFuzzer:
         if not (data := response.body["parent"]).strip():
             return None
         if data not in self.corpus:
-            self.corpus[data] = Case.model_validate_json(data)
+            self.corpus[data] = RawCase.model_validate_json(data)
         return self.corpus[data]
 
     def run(self, case: Case) -> Trial:

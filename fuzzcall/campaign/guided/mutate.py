@@ -8,19 +8,18 @@ from fuzzcall.families.output import produce
 from fuzzcall.families.syntax import syntax_of
 from fuzzcall.strategies.deliveries import random_splits
 from fuzzcall.strategies.payloads import partial_marker, pick
-from fuzzcall.triage.raw_changes import with_text
-from fuzzcall.values.case import Case, Delivery, Raw, Request
+from fuzzcall.values.case import Case, Delivery, Raw, RawCase, Request
 
 MOST_TOKENS = 160
 _FRAGMENTS = ("punctuation", "quotes", "backslashes", "whitespace", "lookalikes", "non_ascii", "words")
 _REDELIVERED_SHARE = 0.15
 
 
-def as_raw(format: Format, case: Case) -> Case:
+def as_raw(format: Format, case: Case) -> RawCase:
     """A rendered case, less its expected answer. Raises DiscardError, as `produce` does."""
     output = produce(format, case)
     request = Request(tools=case.request.tools, thinking=case.request.thinking)
-    return Case(request=request, raw=Raw(text=output.text, stop_token=output.stop_token))
+    return RawCase(request=request, raw=Raw(text=output.text, stop_token=output.stop_token))
 
 
 def _tokens(format: Format, case: Case) -> list[str]:
@@ -48,7 +47,7 @@ def _insertion(rng: Random, format: Format, tokens: list[str], donor: Case) -> l
     return [pick(rng, rng.choice(_FRAGMENTS))]
 
 
-def mutate(rng: Random, format: Format, parent: Case, donor: Case, groups_tokens: bool) -> Case:
+def mutate(rng: Random, format: Format, parent: RawCase, donor: Case, groups_tokens: bool) -> RawCase:
     """`parent` with a few stretches of tokens deleted, inserted or replaced."""
     tokens = _tokens(format, parent)
     for _ in range(rng.choice((1, 1, 1, 2, 3))):
@@ -60,7 +59,7 @@ def mutate(rng: Random, format: Format, parent: Case, donor: Case, groups_tokens
     # A model's turn ends at its first stop token.
     for stop in format.stop_tokens:
         text = text.partition(stop)[0]
-    mutant = with_text(parent, text or "x")
+    mutant = parent.with_text(text or "x")
     if groups_tokens and rng.random() < _REDELIVERED_SHARE:
         splits = rng.choice((None, (), random_splits(rng, len(tokens))))
         return mutant.but(delivery=Delivery(splits=splits, stop_with_last=rng.random() < 0.3))

@@ -11,8 +11,8 @@ from fuzzcall.families.output import produce
 from fuzzcall.families.syntax import syntax_of
 from fuzzcall.strategies.generate import draw_case
 from fuzzcall.triage.answer import with_answer
-from fuzzcall.triage.target import Target
-from fuzzcall.triage.trial import Trial
+from fuzzcall.trials.target import Target
+from fuzzcall.trials.trial import Trial
 from fuzzcall.values.case import Case
 from fuzzcall.values.errors import DiscardError, UnsupportedError
 
@@ -68,7 +68,7 @@ class GuidedSearch(Search):
         """No model may ever write a mutant, so most of its failures count only if the template would."""
         if trial.failures:
             trial = with_answer(self._target, trial)
-        if trial.case.raw:
+        if not trial.output.well_formed:
             verdicts = [verdict for verdict in trial.verdicts if verdict.area in _WRONG_ON_ANY_OUTPUT]
             if trial.failures and not verdicts:
                 self._unjudged["garbled: it fails, but the template would not write it"] += 1

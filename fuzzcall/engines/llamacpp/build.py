@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from fuzzcall.engines.llamacpp.sources import HOT_UNITS, INCLUDE_FOLDERS, Fingerprints, Tree
-from fuzzcall.families.cache import build_once
+from fuzzcall.install.cache import build_once
 from fuzzcall.values.errors import FuzzcallError
 from fuzzcall.values.paths import cache_dir
 

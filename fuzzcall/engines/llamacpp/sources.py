@@ -7,8 +7,8 @@ import tarfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from fuzzcall.families.archives import fetch
-from fuzzcall.families.cache import build_once
+from fuzzcall.install.archives import fetch
+from fuzzcall.install.cache import build_once
 from fuzzcall.values.errors import FuzzcallError
 from fuzzcall.values.paths import cache_dir
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from fuzzcall.engines.servers.modelfile import modelfiles
 from fuzzcall.engines.servers.pieces import Pieces, pieces_of
 from fuzzcall.engines.servers.response_template import response_template
-from fuzzcall.families.cache import build_once
 from fuzzcall.families.format import Format
+from fuzzcall.install.cache import build_once
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.errors import FuzzcallError
 from fuzzcall.values.paths import cache_dir

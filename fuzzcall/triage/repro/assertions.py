@@ -1,7 +1,7 @@
 """What a regression test asserts. The failure chooses the assertion, and a trial supplies its values."""
 
 from fuzzcall.triage.failure import Failure
-from fuzzcall.triage.trial import BOTH, Trial
+from fuzzcall.trials.trial import BOTH, Trial
 from fuzzcall.values.case import Message
 from fuzzcall.values.verdict import Mode, Verdict
 

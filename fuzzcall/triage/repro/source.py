@@ -11,7 +11,7 @@ from fuzzcall.engines import drivers
 from fuzzcall.families.format import Format
 from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.repro.assertions import assertions, modes_of
-from fuzzcall.triage.trial import Trial
+from fuzzcall.trials.trial import Trial
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.case import Request
 from fuzzcall.values.exchange import Job

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from fuzzcall.checks.compare import same_calls, same_text
-from fuzzcall.engines.specs import PYTHON_ENGINES
+from fuzzcall.engines.traits import traits_of
 from fuzzcall.engines.worker_engine import WorkerEndpoint
 from fuzzcall.families.output import produce
 from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.grouping import trigger_of, without
 from fuzzcall.triage.repro.assertions import modes_of
 from fuzzcall.triage.repro.source import MOST_LINES, source_of
-from fuzzcall.triage.target import PATIENCE, Target
-from fuzzcall.triage.trial import Trial
+from fuzzcall.trials.target import PATIENCE, Target
+from fuzzcall.trials.trial import Trial
 from fuzzcall.values.arguments import strict_object
 from fuzzcall.values.base import Value
 from fuzzcall.values.errors import HarnessError
@@ -46,7 +46,7 @@ class Repro(Value):
 def write_repro(target: Target, finding: Finding) -> Repro:
     """Never raises: a finding is worth keeping without a test."""
     endpoint, sample = target.endpoint, finding.sample
-    if not (isinstance(endpoint, WorkerEndpoint) and finding.engine in PYTHON_ENGINES):
+    if not (isinstance(endpoint, WorkerEndpoint) and traits_of(finding.engine).importable):
         return Repro(code=None, reason="Regression tests are written for transformers, vLLM and SGLang only.")
     if reason := _UNTESTED.get(sample.verdict.symptom):
         return Repro(code=None, reason=reason)

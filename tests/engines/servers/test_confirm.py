@@ -9,9 +9,9 @@ from fuzzcall.store import crashers
 from fuzzcall.strategies.generate import PLAIN
 from fuzzcall.strategies.rewrite import with_message
 from fuzzcall.triage.confirm import confirm, server_aim
-from fuzzcall.triage.target import Targets
-from fuzzcall.triage.trial import run_trial
-from fuzzcall.values.case import Call, Raw
+from fuzzcall.trials.target import Targets
+from fuzzcall.trials.trial import run_trial
+from fuzzcall.values.case import Call, Raw, RawCase
 from fuzzcall.values.errors import FuzzcallError
 from fuzzcall.values.finding import Aim, Finding
 from tests.engines.servers.jobs import QWEN, needs
@@ -57,7 +57,11 @@ def test_the_curl_command_shows_the_failure_on_the_users_own_server(targets, fuz
 @needs("llama-server")
 def test_the_other_outcomes(targets):
     found = finding_of(targets, "llamacpp", LLAMA, JSON_ANSWER)
-    raw = PLAIN.but(raw=Raw(text=catalog.load("mistral/v11").render(PLAIN.request, PLAIN.message)[0]))
+    raw = RawCase(
+        request=PLAIN.request,
+        message=PLAIN.message,
+        raw=Raw(text=catalog.load("mistral/v11").render(PLAIN.request, PLAIN.message)[0]),
+    )
     forbidden = finding_of(targets, "llamacpp", "mistral/v11", raw)
 
     def with_case(case):

@@ -6,17 +6,17 @@ from pathlib import Path
 
 from referencing.exceptions import Unresolvable
 
-from fuzzcall.campaign.replay.judge import judge_crasher, judge_fixture
-from fuzzcall.campaign.replay.result import Judgement, Result
-from fuzzcall.campaign.replay.spec import STRATEGIES
 from fuzzcall.engines import specs
 from fuzzcall.families import catalog
+from fuzzcall.replay.judge import judge_crasher, judge_fixture
+from fuzzcall.replay.result import Judgement, Result
+from fuzzcall.replay.spec import STRATEGIES
 from fuzzcall.store.imported import format_of
 from fuzzcall.store.records import Record
 from fuzzcall.store.stored import Crasher, Stored
 from fuzzcall.store.tools import require_valid_schema
 from fuzzcall.store.trust import trusted_aim
-from fuzzcall.triage.target import Target, Targets
+from fuzzcall.trials.target import Target, Targets
 from fuzzcall.values.errors import DiscardError, FuzzcallError, HarnessError, UnsupportedError
 from fuzzcall.values.finding import Aim
 

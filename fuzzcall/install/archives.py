@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path
 
-from fuzzcall.families.cache import build_once
-from fuzzcall.families.uv import OFFLINE_ADVICE, index_environment, run_uv
+from fuzzcall.install.cache import build_once
+from fuzzcall.install.uv import OFFLINE_ADVICE, index_environment, run_uv
 from fuzzcall.values.errors import FuzzcallError
 from fuzzcall.values.paths import cache_dir
 

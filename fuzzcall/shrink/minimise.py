@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from fuzzcall.campaign.shrink.inputs import Suspect
 from fuzzcall.families.output import produce
 from fuzzcall.families.recognise import recognise
+from fuzzcall.shrink.inputs import Suspect
 from fuzzcall.store.merge import save_merged
 from fuzzcall.strategies.deliveries import random_splits
 from fuzzcall.strategies.rewrite import with_delivery
@@ -17,9 +17,9 @@ from fuzzcall.triage.answer import with_answer
 from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.investigate import Discovery, investigate
 from fuzzcall.triage.shrink import Shrinker
-from fuzzcall.triage.target import Target, Targets
-from fuzzcall.triage.trial import Trial, run_trial
-from fuzzcall.values.case import Case
+from fuzzcall.trials.target import Target, Targets
+from fuzzcall.trials.trial import Trial, run_trial
+from fuzzcall.values.case import Case, RawCase
 from fuzzcall.values.errors import DiscardError, FuzzcallError, HarnessError, UnsupportedError
 from fuzzcall.values.finding import Aim, Finding
 from fuzzcall.values.verdict import Verdict
@@ -96,7 +96,7 @@ def minimise(failure: Failure, suspect: Suspect) -> Shrunk:
     best = shrinker.best
     # Features describe rendered cases only, so raw ones are told apart by their text.
     text = best.trial.output.text.encode(errors="backslashreplace")
-    distinction = hashlib.sha256(text).hexdigest() if best.case.raw else ""
+    distinction = hashlib.sha256(text).hexdigest() if isinstance(best.case, RawCase) else ""
     discovery = investigate(best, earlier=suspect.after, distinction=distinction)
     if discovery is None:
         raise HarnessError("The failure does not repeat in a fresh worker, so it is no finding.")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from fuzzcall.campaign.replay.replayer import Overrides, Replayer
 from fuzzcall.families.catalog import load_aimed
+from fuzzcall.replay.replayer import Overrides, Replayer
 from fuzzcall.store import corpus
 from fuzzcall.store.export import (
     NEEDS_SIDECAR,
@@ -17,7 +17,7 @@ from fuzzcall.store.export import (
 )
 from fuzzcall.store.records import Record, Sidecar
 from fuzzcall.store.trust import is_harmless
-from fuzzcall.triage.target import Targets
+from fuzzcall.trials.target import Targets
 from fuzzcall.values.finding import Finding, Sample
 from fuzzcall.values.verdict import FAILING
 

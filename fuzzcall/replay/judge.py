@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from fuzzcall.campaign.replay.result import Judgement
-from fuzzcall.campaign.replay.spec import NONSTREAM, grades, splits_of
 from fuzzcall.checks.compare import calls_symptom, text_symptom
 from fuzzcall.checks.evidence import Evidence
 from fuzzcall.checks.judge import classify, ranked
 from fuzzcall.families.output import Output, produce
+from fuzzcall.replay.result import Judgement
+from fuzzcall.replay.spec import NONSTREAM, grades, splits_of
 from fuzzcall.store.imported import imported_case
 from fuzzcall.store.records import Record
 from fuzzcall.triage.failure import alike
-from fuzzcall.triage.target import Target
-from fuzzcall.triage.trial import Trial, run_earlier, run_trial
-from fuzzcall.values.case import Case, Raw
+from fuzzcall.trials.target import Target
+from fuzzcall.trials.trial import Trial, run_earlier, run_trial
+from fuzzcall.values.case import Case, Raw, RawCase
 from fuzzcall.values.errors import DiscardError, HarnessError, UnsupportedError
 from fuzzcall.values.exchange import FATAL
 from fuzzcall.values.finding import Finding
@@ -36,9 +36,10 @@ def _judged(trial: Trial) -> Trial:
 def _parsed(target: Target, case: Case, output: Output) -> Trial:
     """A fixture tests the parser, even on output that the engine's grammar forbids."""
     trial = run_trial(target, case, output)
-    if trial.unjudged and trial.unjudged.outcome == "diverted" and case.raw is None:
+    if trial.unjudged and trial.unjudged.outcome == "diverted":
         # Raw output is never put to the grammar.
-        trial = run_trial(target, case.but(raw=Raw(text=output.text)), output)
+        raw = RawCase(request=case.request, message=case.message, raw=Raw(text=output.text))
+        trial = run_trial(target, raw.but(delivery=case.delivery), output)
     return _judged(trial)
 
 
@@ -124,7 +125,11 @@ def _stated_verdicts(record: Record, trial: Trial) -> Iterator[Verdict]:
 def _contradicts_template(trial: Trial) -> bool:
     """Whether the engine's answer renders to the output, while the expected one does not."""
     case, output, reply = trial.case, trial.output, trial.replies["whole"]
-    if not (case.raw and case.message and output.layout) or output.truncated or reply.outcome != "answered":
+    if (
+        not (isinstance(case, RawCase) and case.message and output.layout)
+        or output.truncated
+        or reply.outcome != "answered"
+    ):
         return False
     if output.layout.text == output.text or output.layout.message != case.message:
         return False
@@ -145,7 +150,7 @@ def _blame(trial: Trial, verdicts: Sequence[Verdict]) -> tuple[Class, str]:
     if not any(verdict.class_ in FAILING for verdict in verdicts) and _contradicts_template(trial):
         return "robustness", "the template writes this output for the engine's answer: check the expected one"
     if verdicts:
-        past_grammar = trial.case.raw and trial.output.well_formed
+        past_grammar = isinstance(trial.case, RawCase) and trial.output.well_formed
         note = " (parser only: the engine's grammar forbids this output)" if past_grammar else ""
         return verdicts[0].class_, _effect(verdicts[0]) + note
     return "policy", "engines may differ on output that is cut or that the template would not write"

@@ -12,7 +12,7 @@ from fuzzcall.store.fixtures import find_record
 from fuzzcall.store.imported import format_of, imported_case
 from fuzzcall.store.tools import declared_tools
 from fuzzcall.store.trust import trusted_aim
-from fuzzcall.values.case import Case, Raw, Request, Tool
+from fuzzcall.values.case import Case, Raw, RawCase, Request, Tool
 from fuzzcall.values.errors import FuzzcallError
 from fuzzcall.values.finding import Aim
 from fuzzcall.values.verdict import Verdict
@@ -86,4 +86,4 @@ def _pasted(path: Path, format: Format, tools: Sequence[Tool]) -> Iterator[Case]
     if not text.strip():
         raise FuzzcallError(f"{path}: the file is empty. Paste the model's raw output into it.")
     for output in dict.fromkeys((text.lstrip("\n"), text)):
-        yield Case(request=Request(tools=tuple(tools)), raw=Raw(text=output, stop_token=stop_token))
+        yield RawCase(request=Request(tools=tuple(tools)), raw=Raw(text=output, stop_token=stop_token))

@@ -14,7 +14,7 @@ from fuzzcall.families import catalog, conversation
 from fuzzcall.families.output import Output
 from fuzzcall.families.syntax import Shape, syntax_of
 from fuzzcall.values.base import JsonObject
-from fuzzcall.values.case import Case
+from fuzzcall.values.case import Case, RenderedCase
 from fuzzcall.values.errors import UnsupportedError
 from fuzzcall.values.exchange import Arc, Job, Response
 from fuzzcall.values.finding import Aim, Setup
@@ -96,7 +96,7 @@ class Target:
             deltas = [tokens[start : start + step] for start in range(0, len(tokens), step)]
         limit = self.patience * (1 + len(output.ids) / _TOKENS_PER_PATIENCE)
         # Stored output is read in any case, and its finding says if only the parser can be given it.
-        guided = forced or (self.engine.registry().always_guided and case.raw is None)
+        guided = forced or (self.engine.registry().always_guided and isinstance(case, RenderedCase))
         return Job(body, deltas, "length" if output.is_cut(case.delivery) else "stop", limit, guided=guided)
 
     def run(self, job: Job) -> Response:

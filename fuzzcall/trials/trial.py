@@ -10,9 +10,9 @@ from fuzzcall.checks.evidence import Evidence
 from fuzzcall.checks.judge import classify, judge, ranked
 from fuzzcall.families import conversation
 from fuzzcall.families.output import Output, produce
-from fuzzcall.triage.intended import as_intended
-from fuzzcall.triage.ladder import grows_too_fast
-from fuzzcall.triage.target import Target
+from fuzzcall.trials.intended import as_intended
+from fuzzcall.trials.ladder import grows_too_fast
+from fuzzcall.trials.target import Target
 from fuzzcall.values.case import Case
 from fuzzcall.values.errors import DiscardError
 from fuzzcall.values.finding import Sample

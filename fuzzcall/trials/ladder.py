@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from fuzzcall.checks.growth import LEAST_NOTICEABLE_SECONDS, Ladder, is_linear, is_superlinear, is_suspicious
 from fuzzcall.families.output import Output, produce
 from fuzzcall.strategies.rewrite import map_values, message_of, with_message
-from fuzzcall.triage.target import Target
+from fuzzcall.trials.target import Target
 from fuzzcall.values.arguments import descendants
-from fuzzcall.values.case import Case
+from fuzzcall.values.case import Case, RawCase
 from fuzzcall.values.errors import DiscardError
 from fuzzcall.values.exchange import Job, Response
 from fuzzcall.values.verdict import Mode
@@ -26,8 +26,8 @@ def _scaled(case: Case, factor: float) -> Case:
     ]
     longest = max((message.reasoning, message.content, *values), key=len)
     scaled = (longest * math.ceil(factor))[: int(len(longest) * factor)]
-    if case.raw:
-        return case.but(raw=case.raw.but(text=case.raw.text.replace(longest, scaled), token_ids=None))
+    if isinstance(case, RawCase):
+        return case.with_text(case.raw.text.replace(longest, scaled))
     case = map_values(case, lambda value: scaled if value == longest else value)
     prose = {part: scaled for part in ("reasoning", "content") if getattr(message, part) == longest}
     return with_message(case, **prose)

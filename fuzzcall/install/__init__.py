@@ -1,0 +1,1 @@
+"""Fetching, building and caching what fuzzcall does not ship."""

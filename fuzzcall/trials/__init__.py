@@ -1,0 +1,1 @@
+"""Running a case on a target, and judging what comes back."""
