@@ -48,7 +48,7 @@ def test_mutants_move_whole_markers_and_hold_no_stop_token():
 )
 def test_modes_that_disagree_count_only_on_what_the_template_would_write(targets, text, triggers):
     target = targets.open(AIM.but(format="glm/glm47"))
-    trial = run_trial(target, with_text(as_raw(target.format, with_request(PLAIN, thinking=False)), text))
+    trial = run_trial(target, as_raw(target.format, with_request(PLAIN, thinking=False)).with_text(text))
     assert "stream_equals_nonstream" in {verdict.check for verdict in trial.failures}
     (round := search(target)).examine(trial)
     assert [discovery.finding.trigger for discovery in round.discoveries] == triggers
@@ -58,7 +58,7 @@ def test_modes_that_disagree_count_only_on_what_the_template_would_write(targets
 def test_libfuzzer_keeps_only_new_coverage_and_outlives_triage(targets):
     target = targets.open(AIM)
     call = as_raw(target.format, PLAIN)
-    answer, alike = call.with_text("Sure"), with_text(call, "Fine")
+    answer, alike = call.with_text("Sure"), call.with_text("Fine")
     fuzzer = libfuzzer.LibFuzzer(target, [call], seed=1)
     assert fuzzer.pick() is None
     fuzzer.run(call)
