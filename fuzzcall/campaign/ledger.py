@@ -36,8 +36,18 @@ class Account:
     saved: tuple[Case, ...] = ()
     hints: deque[Case] = field(default_factory=deque)
     errors_in_a_row: int = 0
+    engine: str = ""
     unsupported: str = ""
     live: bool = True
+
+    @property
+    def where(self) -> str:
+        return f"{self.aim.format} on {self.aim.engine}"
+
+
+def _nothing_judged(account: Account) -> str:
+    reason = max(account.now.unjudged, key=account.now.unjudged.__getitem__)
+    return f"{account.where}: no case could be judged ({reason}). Check the parser's name and the budget."
 
 
 def _families_first(aims: tuple[Aim, ...]) -> list[Aim]:
@@ -107,6 +117,7 @@ class Ledger:
     def record(self, round: Round, result: Result) -> None:
         account = self.accounts[round.aim]
         account.now = account.now.plus(result.progress)
+        account.engine = account.now.setup.engine if account.now.setup else result.engine
         account.saved += result.saved if result.progress.rounds else round.saved
         account.hints.extendleft(reversed(result.hints))
         for discovery in result.discoveries:
@@ -155,13 +166,20 @@ class Ledger:
             for other in self.live:
                 other.live = other.aim.engine != account.aim.engine
         if now.cases >= _CASES_BEFORE_JUDGING_A_TARGET and not error:
-            where = f"{account.aim.format} on {account.aim.engine}"
-            if sum(now.unjudged.values()) >= now.cases:
-                reason = max(now.unjudged, key=now.unjudged.__getitem__)
-                error = f"{where}: no case could be judged ({reason}). Check the parser's name."
+            if not now.judged:
+                error = _nothing_judged(account)
             elif result.traces and not now.arcs:
-                error = f"{where}: no code of the engine's parsers ran. Check the parser's name."
+                error = f"{account.where}: no code of the engine's parsers ran. Check the parser's name."
             account.live = account.live and not error
+        self._report(error)
+
+    def close(self) -> None:
+        """However few cases a target got, one of them must have been judged."""
+        for account in self.live:
+            if account.now.cases and not account.now.judged:
+                self._report(_nothing_judged(account))
+
+    def _report(self, error: str) -> None:
         if error and error not in self.errors:
             self.errors.append(error)
             self._emit(Note(f"error: {error}"))

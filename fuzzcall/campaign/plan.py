@@ -65,6 +65,8 @@ class Result:
     """Those of the round's saved cases and hints that it did not get to."""
     traces: bool = False
     """Whether the engine can report the branches that it takes."""
+    engine: str = ""
+    """The engine's name, once it has started."""
     unsupported: str = ""
     error: str = ""
     engine_broken: bool = False

@@ -74,11 +74,12 @@ def fixed_since(baseline: Mapping[str, Known], ledger: Ledger, lanes: Sequence[E
 
 
 def _known(finding: Finding) -> Known:
-    sample, known = finding.sample, Known(title=finding.title, engine=finding.engine)
-    # Without its earlier requests, such a case would always look fixed.
-    return (
-        known if sample.after else known.but(aim=sample.setup.aim, case=sample.case, verdict=sample.verdict)
+    sample, known = (
+        finding.sample,
+        Known(title=finding.title, engine=finding.engine, aim=finding.sample.setup.aim),
     )
+    # Without its earlier requests, such a case would always look fixed.
+    return known if sample.after else known.but(case=sample.case, verdict=sample.verdict)
 
 
 def updated_baseline(

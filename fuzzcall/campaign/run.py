@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fuzzcall.campaign.events import Event, Note, Status
 from fuzzcall.campaign.interrupts import uninterrupted
@@ -36,6 +36,14 @@ class Summary:
     """Of each engine, in the order given."""
     fixed: list[str]
     interrupted: bool
+    engines: dict[Aim, str] = field(default_factory=dict)
+    """Every target in the order given, with its engine's name if that was started."""
+
+    @property
+    def refusals(self) -> list[str]:
+        """Each distinct reason for which an engine turned a request down."""
+        keys = {key for progress in self.progress for key in progress.unjudged if key.startswith("refused")}
+        return sorted(key.partition(": ")[2] for key in keys)
 
     @property
     def cases(self) -> int:
@@ -117,6 +125,7 @@ def run_campaign(
     ledger, fixed, interrupted = campaign.ledger, [], False
     try:
         campaign.spend()
+        ledger.close()
         compare_versions(ledger, lanes)
         fixed = fixed_since(baseline or {}, ledger, lanes)
     except KeyboardInterrupt:
@@ -134,4 +143,5 @@ def run_campaign(
         versions={engine: list(specs.values()) for engine, specs in versions_of(ledger).items()},
         fixed=fixed,
         interrupted=interrupted,
+        engines={account.aim: account.engine for account in accounts},
     )

@@ -31,14 +31,14 @@ def play(round: Round) -> Result:
 
 def _play(round: Round) -> Result:
     try:
-        _targets.engine(round.aim.engine, round.aim.plugin)
+        engine = _targets.engine(round.aim.engine, round.aim.plugin)
     except FuzzcallError as error:
         return Result(error=str(error), engine_broken=True)
     try:
         search = GuidedSearch if round.tactics.atheris else Search
         return search(_targets.open(round.aim), round).run()
     except UnsupportedError as error:
-        return Result(unsupported=str(error))
+        return Result(engine=engine.name, unsupported=str(error))
     except FuzzcallError as error:
         return Result(error=str(error))
     except Exception as error:

@@ -4,10 +4,12 @@ import os
 import signal
 import sys
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
 
+from fuzzcall.cli.outlets import open_streams, requested_junit, spoil_junit
 from fuzzcall.cli.settings import defaults_from_pyproject
 from fuzzcall.report.text import one_line
 from fuzzcall.values.errors import FuzzcallError
@@ -51,7 +53,8 @@ def _start(
     context.default_map = defaults_from_pyproject(context)
 
 
-def _fail(message: str) -> NoReturn:
+def _fail(message: str, junit: Path | None) -> NoReturn:
+    spoil_junit(junit, message)
     print(f"fuzzcall: {one_line(message)}", file=sys.stderr)
     sys.exit(2)
 
@@ -60,12 +63,14 @@ def main() -> None:
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    open_streams()
+    junit = requested_junit(sys.argv[1:])
+    # This stays if the process is killed.
+    spoil_junit(junit, "The command did not finish.")
     try:
         # With no arguments, typer's usage error is the help page, which it prints itself.
         sys.exit(app(prog_name="fuzzcall", standalone_mode=len(sys.argv) == 1))
     except typer.TyperException as error:
-        _fail(f"{error.format_message().rstrip('.')}. See --help.".replace("?.", "?"))
+        _fail(f"{error.format_message().rstrip('.')}. See --help.".replace("?.", "?"), junit)
     except (FuzzcallError, OSError) as error:
-        _fail(str(error))
+        _fail(str(error), junit)

@@ -10,13 +10,16 @@ from fuzzcall.cli.options import FailOn
 from fuzzcall.cli.shared import failing_classes, notify
 from fuzzcall.engines import specs
 from fuzzcall.replay.replayer import Overrides, Replayer
-from fuzzcall.replay.result import Gate
+from fuzzcall.replay.result import Gate, Result
 from fuzzcall.report.replay import detail
 from fuzzcall.report.text import one_line
 from fuzzcall.store import baseline, crashers
 from fuzzcall.store.stored import Stored, gather, is_fixture_file
 from fuzzcall.trials.target import Targets
+from fuzzcall.untested import NOTHING_REPLAYED, replay_gaps
 from fuzzcall.values.errors import FuzzcallError
+
+_KEYWORD = "fuzzcall_replay"
 
 
 class Replaying:
@@ -32,6 +35,31 @@ class Replaying:
         targets = Targets(notify)
         config.add_cleanup(targets.close)
         self.replayer = Replayer(targets, Overrides(plugin=config.getoption("fuzzcall_plugin")))
+        self.results: list[Result] = []
+        self._skips: list[bool] = []
+        self.last: pytest.Item | None = None
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self.last = next((item for item in reversed(session.items) if isinstance(item, Replay)), None)
+
+    def gaps(self, item: pytest.Item, result: Result) -> list[str]:
+        """Why an unsupported item may not be skipped. The last one answers for a session of skips."""
+        # A worker of pytest-xdist sees only some of the items.
+        is_last = item is self.last and not hasattr(item.config, "workerinput")
+        if is_last and not any(each.tested for each in self.results):
+            return [f"{NOTHING_REPLAYED} {result.judgement.reason}"]
+        return replay_gaps([result], (), self.gate.known)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "call" and _KEYWORD in report.keywords:
+            self._skips.append(report.skipped and not hasattr(report, "wasxfail"))
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        """Catches a session of skips that was spread over workers."""
+        spread = session.config.pluginmanager.has_plugin("dsession")
+        if spread and self._skips and all(self._skips) and session.exitstatus == pytest.ExitCode.OK:
+            notify(f"fuzzcall: {NOTHING_REPLAYED}")
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         # A project has other JSONL files. Those of a corpus sit beside a family.json.
@@ -64,6 +92,7 @@ class Replay(pytest.Item):
     def __init__(self, *, stored: Stored, engine: str, replaying: Replaying, **options: Any) -> None:
         super().__init__(**options)
         self._stored, self._engine, self._replaying = stored, engine, replaying
+        self.keywords[_KEYWORD] = True
 
     def runtest(self) -> None:
         gate = self._replaying.gate
@@ -73,7 +102,10 @@ class Replay(pytest.Item):
             raise pytest.fail.Exception(one_line(str(error)), pytrace=False) from None
         judgement = result.judgement
         reason = one_line(judgement.reason)
+        self._replaying.results.append(result)
         if result.status == "unsupported":
+            if gaps := self._replaying.gaps(self, result):
+                pytest.fail(one_line(f"error: {gaps[0]}"), pytrace=False)
             pytest.skip(reason)
         if result.status == "error" or gate.is_new(result):
             pytest.fail(f"{judgement.class_ or 'error'}: {reason}\n{detail(result)}", pytrace=False)

@@ -39,11 +39,12 @@ def command(
     from fuzzcall.replay.replayer import Overrides, Replayer, select
     from fuzzcall.replay.result import Gate
     from fuzzcall.replay.spec import strategies_named
-    from fuzzcall.report.junit import write_junit
+    from fuzzcall.report.junit import error_cases, write_junit
     from fuzzcall.report.replay import junit_cases, results_json, show_results
     from fuzzcall.store import baseline
     from fuzzcall.store.stored import gather
     from fuzzcall.trials.target import Targets
+    from fuzzcall.untested import NOTHING_REPLAYED, replay_gaps
     from fuzzcall.values.errors import FuzzcallError
 
     gate = Gate(failing_classes(fail_on), baseline.load(baseline_file, update_baseline).known)
@@ -63,16 +64,22 @@ def command(
         quiet = not console.is_terminal
         results = list(track(running, "Replaying", total, console=console, transient=True, disable=quiet))
 
-    if update_baseline and baseline_file:
-        gate = Gate(gate.failing, gate.updated(results))
-        baseline.save(baseline_file, dict(gate.known))
-        notify(f"Wrote {len(gate.known)} known failures to {baseline_file}.")
-    if as_json:
-        print_json(results_json(results, gate))
-    else:
-        show_results(results, gate)
-    if junit:
-        write_junit(junit, junit_cases(results, gate))
+    errors = replay_gaps(results, families or (), gate.known)
     if not any(result.tested for result in results):
-        notify("fuzzcall: nothing was tested. Choose an --engine that reads these formats.")
-    raise typer.Exit(gate.exit_code(results))
+        errors.append(NOTHING_REPLAYED)
+    # Neither a file nor the summary may be lost because the other cannot be written.
+    try:
+        if update_baseline and baseline_file:
+            gate = Gate(gate.failing, gate.updated(results))
+            baseline.save(baseline_file, dict(gate.known))
+            notify(f"Wrote {len(gate.known)} known failures to {baseline_file}.")
+        if junit:
+            write_junit(junit, [*junit_cases(results, gate), *error_cases(errors)])
+    finally:
+        if as_json:
+            print_json(results_json(results, gate) | {"errors": errors})
+        else:
+            show_results(results, gate)
+    for error in errors:
+        notify(f"fuzzcall: {error}")
+    raise typer.Exit(2 if errors else gate.exit_code(results))

@@ -57,6 +57,7 @@ def command(
     from fuzzcall.report.summary import show_summary
     from fuzzcall.store import baseline as baselines
     from fuzzcall.store.tools import read_tools
+    from fuzzcall.untested import with_run_gaps
     from fuzzcall.values.errors import FuzzcallError
 
     time = unless_overruled(context, "time", time, "cases")
@@ -84,17 +85,20 @@ def command(
         reasons = (*summary.errors, *summary.unsupported.values(), "Give a larger budget.")
         raise FuzzcallError(f"Nothing was tested. {reasons[0]}")
 
-    # First, so that a file that cannot be written does not cost the summary.
-    if json:
-        print_json(summary_json(summary, out, known))
-    else:
-        print(show_summary(summary, out, known))
-    if baseline and update_baseline:
-        known = updated_baseline(known, summary.findings, summary.fixed)
-        baselines.save(baseline, known)
-        notify(f"Wrote {len(known)} known failures to {baseline}.")
     classes = failing_classes(fail_on)
-    failing = {f.id for f in summary.findings if f.verdict.class_ in classes and f.id not in known}
-    if junit:
-        write_junit(junit, summary_junit(summary, out, failing))
+    accepted = updated_baseline(known, summary.findings, summary.fixed) if update_baseline else known
+    failing = {f.id for f in summary.findings if f.verdict.class_ in classes and f.id not in accepted}
+    summary = with_run_gaps(summary, [aims[0].format] if model else family or (), known, bool(failing))
+    # Neither a file nor the summary may be lost because the other cannot be written.
+    try:
+        if baseline and update_baseline:
+            baselines.save(baseline, accepted)
+            notify(f"Wrote {len(accepted)} known failures to {baseline}.")
+        if junit:
+            write_junit(junit, summary_junit(summary, out, failing))
+    finally:
+        if json:
+            print_json(summary_json(summary, out, known))
+        else:
+            print(show_summary(summary, out, known))
     raise typer.Exit(130 if summary.interrupted else 2 if summary.errors else int(bool(failing)))

@@ -34,6 +34,17 @@ def _table() -> tuple[dict[str, Any], str]:
     return {}, text
 
 
+def configured(name: str) -> str | None:
+    """One setting's text, whatever is wrong with the others."""
+    try:
+        table, _ = _table()
+    except FuzzcallError:
+        return None
+    return next(
+        (value for key, value in table.items() if key.lower() == name and isinstance(value, str)), None
+    )
+
+
 def unless_overruled(context: typer.Context, name: str, value: _Value, rival: str) -> _Value | None:
     """A setting gives way to a flag that excludes it, as `time` does to `--cases`."""
     own, other = (getattr(context.get_parameter_source(each), "name", "") for each in (name, rival))

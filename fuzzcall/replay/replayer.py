@@ -82,7 +82,8 @@ class Replayer:
         target: Target | None = None
         ran: tuple[str, ...] = ()
         try:
-            target = self._open(self._with_format(aim, item))
+            aim = self._with_format(aim, item)
+            target = self._open(aim)
             judgement, ran = self._judge(target, item)
         except UnsupportedError as error:
             judgement = Judgement(status="unsupported", reason=str(error))
@@ -91,6 +92,7 @@ class Replayer:
         except HarnessError as error:
             judgement = Judgement(status="error", reason=str(error))
         own_engine = isinstance(item, Crasher) and item.finding.engine == engine.name
+        stored = _stored_aim(item)
         return Result(
             id=item.id,
             family=item.family,
@@ -99,6 +101,8 @@ class Replayer:
             version=engine.version,
             spec=aim.engine,
             baseline_key=item.id if own_engine else f"{engine.name}:{item.id}",
+            format=aim.format,
+            found_here=own_engine or (stored is not None and stored.engine.partition("@")[0] == engine.name),
             setup=target.setup if target else None,
             ran=ran,
             judgement=judgement,

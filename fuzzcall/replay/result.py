@@ -39,6 +39,10 @@ class Result(Value):
     spec: str
     """The `--engine` spec."""
     baseline_key: str
+    format: str = ""
+    """Empty when no profile matches the item."""
+    found_here: bool = False
+    """Whether the item was found on an engine of this name."""
     setup: Setup | None = None
     """None when the format could not be opened."""
     ran: tuple[str, ...] = ()

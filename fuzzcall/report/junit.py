@@ -22,6 +22,12 @@ class JunitCase:
     detail: str = ""
 
 
+def error_cases(errors: Iterable[str]) -> list[JunitCase]:
+    return [
+        JunitCase("fuzzcall", f"error {number}", "error", error) for number, error in enumerate(errors, 1)
+    ]
+
+
 def write_junit(path: Path, cases: Iterable[JunitCase]) -> None:
     suites: dict[str, list[JunitCase]] = {}
     for case in cases:

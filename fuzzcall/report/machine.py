@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fuzzcall.campaign.run import Summary
 from fuzzcall.report.describe import replay_command
-from fuzzcall.report.junit import JunitCase
+from fuzzcall.report.junit import JunitCase, error_cases
 from fuzzcall.report.summary import changes
 from fuzzcall.report.terminal import show_finding
 from fuzzcall.store.export import fixture_record
@@ -56,6 +56,7 @@ def summary_json(summary: Summary, out: Path, baseline: Collection[str]) -> Json
             {"engine": aim.engine, "format": aim.format, "reason": reason}
             for aim, reason in summary.unsupported.items()
         ],
+        "refused": summary.refusals,
         "not_reached": [{"engine": aim.engine, "format": aim.format} for aim in summary.not_reached],
         "errors": summary.errors,
     }
@@ -69,9 +70,8 @@ def summary_junit(summary: Summary, out: Path, failing: Collection[str]) -> Iter
             finding.engine, finding.id, "fail" if finding.id in failing else "skip", finding.title, detail
         )
     for progress in summary.progress:
-        if progress.setup and not any(cause.finding in failing for cause in progress.causes):
+        if progress.setup and progress.judged and not any(c.finding in failing for c in progress.causes):
             yield JunitCase(
                 progress.setup.engine, f"{progress.setup.format} on {progress.setup.version}", "pass"
             )
-    for number, error in enumerate(summary.errors, 1):
-        yield JunitCase("fuzzcall", f"error {number}", "error", error)
+    yield from error_cases([*summary.errors, *["The run was interrupted."] * summary.interrupted])

@@ -84,6 +84,8 @@ def show_summary(summary: Summary, out: Path, baseline: Collection[str]) -> str:
     lines = [*_by_parser(summary.progress), "", *_set_aside(summary.progress)]
     if summary.unsupported:
         lines.append(f"unsupported: {len(summary.unsupported)} of the targets (--json says why)")
+    refused = [f"unsupported: the engine refused requests ({reason})" for reason in summary.refusals]
+    lines += _capped(refused, _MOST_ERRORS)
     if summary.not_reached:
         lines.append(f"not reached: {len(summary.not_reached)} of the targets; give a larger budget")
     for change, ids in changes(summary).items():

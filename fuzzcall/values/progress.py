@@ -40,6 +40,11 @@ class Progress(Value):
     unjudged: dict[str, int] = {}
     """Cases by the reason why they count neither as a pass nor as a failure."""
 
+    @property
+    def judged(self) -> bool:
+        """Whether any case passed or failed."""
+        return bool(self.causes) or self.cases > sum(self.unjudged.values())
+
     def plus(self, round: "Progress") -> "Progress":
         causes = {
             (c.finding, c.trigger, c.verdict.symptom, c.modes): c for c in (*self.causes, *round.causes)
