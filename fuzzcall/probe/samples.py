@@ -5,16 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from referencing import Registry
-from referencing.exceptions import Unresolvable
-from referencing.jsonschema import DRAFT202012
-
 from fuzzcall.probe.prompts import Prompt, generate
 from fuzzcall.store.files import parse_json, read_text
-from fuzzcall.store.tools import read_tools, tool_of
+from fuzzcall.store.tool_shapes import require_closed, tool_of
+from fuzzcall.store.tools import read_tools
 from fuzzcall.strategies.toolbox import shipped_toolboxes
-from fuzzcall.values.arguments import descendants
-from fuzzcall.values.case import Tool
 from fuzzcall.values.errors import FuzzcallError
 
 _MOST_BYTES = 512 << 20
@@ -48,20 +43,6 @@ def _is_objects(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(each, dict) for each in value)
 
 
-def _require_closed(tool: Tool, where: str) -> None:
-    """Checking a call must not fail halfway through a probe."""
-    schema = tool.parameters or {}
-    resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
-    for node in (schema, *descendants(schema)):
-        if isinstance(node, dict) and isinstance(reference := node.get("$ref"), str):
-            try:
-                resolver.lookup(reference)
-            except Unresolvable as error:
-                raise FuzzcallError(
-                    f"{where}: the $ref {reference} of {tool.name} is not inside its schema. Inline it."
-                ) from error
-
-
 def _prompt(body: Any, where: str) -> Prompt:
     if not isinstance(body, dict) or not body.get("messages") or not _is_objects(body["messages"]):
         raise FuzzcallError(f"{where}: has no list of `messages`. Write one JSON request body a line.")
@@ -74,7 +55,7 @@ def _prompt(body: Any, where: str) -> Prompt:
         raise FuzzcallError(f"{where}: `tools` is not a list of OpenAI function tools. Fix that field.")
     tools = tuple(tool_of(entry["function"], where) for entry in entries)
     for tool in tools:
-        _require_closed(tool, where)
+        require_closed(tool, where)
     try:
         json.dumps(body, ensure_ascii=False, allow_nan=False).encode()
     except ValueError as error:

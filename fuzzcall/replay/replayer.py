@@ -14,7 +14,7 @@ from fuzzcall.replay.spec import STRATEGIES
 from fuzzcall.store.imported import format_of
 from fuzzcall.store.records import Record
 from fuzzcall.store.stored import Crasher, Stored
-from fuzzcall.store.tools import require_valid_schema
+from fuzzcall.store.tool_shapes import require_valid_schema
 from fuzzcall.store.trust import trusted_aim
 from fuzzcall.trials.target import Target, Targets
 from fuzzcall.values.errors import DiscardError, FuzzcallError, HarnessError, UnsupportedError

@@ -1,107 +1,107 @@
 """The user's own tools, from `--tools`."""
 
-import math
 import re
 import runpy
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError, validators
-from referencing.exceptions import Unresolvable
-
-from fuzzcall.store.files import parse_json, read_text, validated
+from fuzzcall.store.documents import read_documents
+from fuzzcall.store.tool_shapes import SCHEMA_KEYS, require_closed, require_plain_meaning, tool_of
 from fuzzcall.strategies.toolbox import Toolbox, fill
-from fuzzcall.values.arguments import descendants
-from fuzzcall.values.base import JsonObject
 from fuzzcall.values.case import Tool
 from fuzzcall.values.errors import FuzzcallError
 
 MOST_BYTES = 4 << 20
-_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
 _MODEL = re.compile(r"(.+\.py)(?::(\w*))?")
+_WRAPPERS = (
+    *("tools", "functions", "function", "functionDeclarations", "function_declarations", "toolSpec"),
+    *("result", "request", "body", "config", "toolConfig"),
+)
+"""The keys under which APIs and their clients keep a tool or a list of tools."""
 
 
 def read_tools(spec: str, notify: Callable[[str], None], seed: int = 0) -> Toolbox:
     """The tools that can be called, each with valid arguments."""
-    arguments: dict[str, list[JsonObject]] = {}
-    tools = declared_tools(spec, notify)
-    for tool in tools:
-        try:
-            drawn = fill([tool], seed).arguments
-        except Unresolvable as error:
-            notify(f"{spec}: skipping {tool.name}: its $ref {error.ref} is not inside its schema.")
-            continue
-        if not drawn:
-            notify(f"{spec}: skipping {tool.name}: found no arguments that satisfy its schema.")
-        arguments |= drawn
-    if not arguments:
-        raise FuzzcallError(f"{spec}: no tool can be called. Add one whose schema can be satisfied.")
-    return Toolbox(tuple(tool for tool in tools if tool.name in arguments), arguments)
+    tools, skipped = _declared(spec)
+    arguments = fill(tools, seed).arguments
+    skipped += [
+        f"{spec}: found no arguments that satisfy the schema of {tool.name}. Give it `examples`."
+        for tool in tools
+        if tool.name not in arguments
+    ]
+    usable = tuple(tool for tool in tools if tool.name in arguments)
+    _report(spec, usable, skipped, notify)
+    return Toolbox(usable, arguments, tuple(skipped))
 
 
 def declared_tools(spec: str, notify: Callable[[str], None]) -> tuple[Tool, ...]:
     """Every function that the file declares, with no arguments drawn."""
-    if model := _MODEL.fullmatch(spec):
-        return (_from_model(Path(model[1]), model[2]),)
-    path = Path(spec)
-    text = read_text(path, MOST_BYTES)
-    tools: dict[str, Tool] = {}
-    for number, entry in enumerate(_entries(parse_json(text, path), path), 1):
-        where = f"{path}: tool {number}"
-        if not isinstance(entry, dict):
-            raise FuzzcallError(f"{where} is not an object. Give it a name and a schema.")
-        function = entry["function"] if isinstance(entry.get("function"), dict) else entry
-        has_schema = any(key in function for key in _SCHEMA_KEYS)
-        if not has_schema and str(entry.get("type", "function")).lower() != "function":
-            notify(f"{where}: skipping it: its type {entry['type']} is not a function.")
-            continue
-        tool = tool_of(function, where)
-        if tools.setdefault(tool.name, tool) != tool:
-            raise FuzzcallError(f"{where}: another tool is also named {tool.name}. Rename one.")
+    tools, skipped = _declared(spec)
+    _report(spec, tools, skipped, notify)
+    return tuple(tools)
+
+
+def _report(spec: str, tools: Sequence[Tool], skipped: Sequence[str], notify: Callable[[str], None]) -> None:
+    # With no tool left, the last cause is the error.
+    for cause in skipped if tools else skipped[:-1]:
+        notify(f"Skipped a tool. {cause}")
     if not tools:
-        raise FuzzcallError(f"{path}: holds no function tool. Add one.")
-    return tuple(tools.values())
-
-
-def _entries(data: Any, path: Path) -> list[Any]:
-    if isinstance(data, dict) and isinstance(data.get("result"), dict):
-        data = data["result"]  # MCP's whole answer to tools/list.
-    if isinstance(data, dict):
-        alone = [data] if "name" in data or "function" in data else None
-        data = data.get("tools", data.get("functions", alone))
-    if not isinstance(data, list):
         raise FuzzcallError(
-            f"{path}: no tools found. Pass a list of OpenAI, Anthropic or MCP tools, or a request body."
+            skipped[-1] if skipped else f"{spec}: no tools found. Pass a list of tools, or a request body."
         )
-    return data
 
 
-def tool_of(function: dict[str, Any], where: str) -> Tool:
-    for key in function.keys() - _SCHEMA_KEYS:
-        # A misspelt key would otherwise give a tool that takes no arguments.
-        if re.sub(r"[\W_]", "", key.lower()) in ("parameters", "inputschema"):
-            raise FuzzcallError(f"{where}: unknown key {key!r}. Write one of {', '.join(_SCHEMA_KEYS)}.")
-    schema = next((function[key] for key in _SCHEMA_KEYS if key in function), None)
-    fields = {"name": function.get("name") or None, "description": function.get("description") or ""}
-    tool = validated(Tool, {**fields, "parameters": schema}, where)
-    require_valid_schema(tool, where)
+def _declared(spec: str) -> tuple[list[Tool], list[str]]:
+    """The sound tools, and why each of the others is skipped."""
+    if model := _MODEL.fullmatch(spec):
+        return [_from_model(Path(model[1]), model[2])], []
+    tools: dict[str, Tool] = {}
+    skipped: list[str] = []
+    for place, document in read_documents(Path(spec), MOST_BYTES, skipped.append):
+        if isinstance(document, dict) and not document.keys() & {"name", *SCHEMA_KEYS, *_WRAPPERS}:
+            if place != spec:
+                skipped.append(f"{place}: no tools found. Write a tool or a request on each line.")
+            continue
+        for number, entry in enumerate(_entries(document), 1):
+            try:
+                tool = _function(entry, where := f"{place}: tool {number}")
+                if tools.setdefault(tool.name, tool) != tool:
+                    raise FuzzcallError(f"{where}: an earlier tool is also named {tool.name}. Rename one.")
+            except FuzzcallError as error:
+                skipped.append(str(error))
+    return list(tools.values()), skipped
+
+
+def _entries(data: Any) -> Iterator[Any]:
+    if isinstance(data, list):
+        for each in data:
+            yield from _entries(each)
+    elif not isinstance(data, dict) or any(key in data for key in SCHEMA_KEYS) or _is_built_in(data):
+        yield data
+    elif key := next((key for key in _WRAPPERS if isinstance(data.get(key), dict | list)), None):
+        yield from _entries(data[key])
+    else:
+        yield data
+
+
+def _is_built_in(entry: dict[str, Any]) -> bool:
+    """Such as a provider's web search, which the model does not call through the parser."""
+    return str(entry.get("type") or "function").lower() != "function"
+
+
+def _function(entry: Any, where: str) -> Tool:
+    if not isinstance(entry, dict):
+        raise FuzzcallError(f"{where} is not an object. Give it a name and a schema.")
+    if _is_built_in(entry) and not any(key in entry for key in SCHEMA_KEYS):
+        raise FuzzcallError(f"{where}: its type {entry['type']} is not a function. Pass function tools.")
+    if not entry.get("name"):
+        raise FuzzcallError(f"{where} has no 'name' among its keys {list(entry)}. Give it one.")
+    tool = tool_of(entry, where)
+    require_plain_meaning(tool, where)
+    require_closed(tool, where)
     return tool
-
-
-def require_valid_schema(tool: Tool, where: str) -> None:
-    schema = tool.parameters or {}
-    if any(isinstance(value, float) and not math.isfinite(value) for value in descendants(schema)):
-        raise FuzzcallError(
-            f"{where}: {tool.name} has NaN or Infinity in its schema, which JSON lacks. Fix it."
-        )
-    try:
-        validators.validator_for(schema, Draft202012Validator).check_schema(schema)
-    except SchemaError as error:
-        raise FuzzcallError(
-            f"{where}: {tool.name} has no valid JSON Schema: {error.json_path}: {error.message}. Fix it."
-        ) from error
 
 
 def _from_model(path: Path, name: str | None) -> Tool:

@@ -1,6 +1,7 @@
 """Tools that fuzzcall did not invent, each with valid arguments to call it with."""
 
 import json
+import re
 from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -22,6 +23,8 @@ class Toolbox(NamedTuple):
     tools: tuple[Tool, ...]
     arguments: dict[str, list[JsonObject]]
     """By tool name. A tool that has none is offered and never called."""
+    skipped: tuple[str, ...] = ()
+    """For each tool of the user's that is left out, why."""
 
 
 @cache
@@ -34,8 +37,25 @@ def shipped_toolboxes() -> tuple[Toolbox, ...]:
     return tuple(boxes)
 
 
+def _in_draft_7(node: JsonObject) -> JsonObject:
+    node = dict(node)
+    if "prefixItems" in node:
+        node["additionalItems"] = node.get("items", True)
+        node["items"] = node.pop("prefixItems")
+    for keyword in ("dependentRequired", "dependentSchemas"):
+        if keyword in node:
+            node["dependencies"] = node.get("dependencies", {}) | node.pop(keyword)
+    for needed in node.get("dependencies", {}).values():
+        # Declared, because no other key is drawn.
+        keys = needed.get("required", ()) if isinstance(needed, dict) else needed
+        if isinstance(keys, list):
+            anything = dict.fromkeys(keys, node.get("additionalProperties", {}))
+            node["properties"] = anything | node.get("properties", {})
+    return node
+
+
 def _unrolled(root: JsonObject) -> Any:
-    """The schema as hypothesis-jsonschema can read it: no recursion and no `prefixItems`."""
+    """The schema as hypothesis-jsonschema can read it: in draft 7, and with no recursion."""
     from referencing import Registry
     from referencing.jsonschema import DRAFT202012
 
@@ -56,9 +76,7 @@ def _unrolled(root: JsonObject) -> Any:
             for key, child in node.items()
             if key not in ("$ref", "$defs", "definitions", "$schema", "$id", "examples", "default")
         }
-        if "prefixItems" in done:
-            done["additionalItems"] = done.get("items", True)
-            done["items"] = done.pop("prefixItems")
+        done = _in_draft_7(done)
         if isinstance(reference := node.get("$ref"), str):
             if trail.count(reference) >= _RECURSION_DEPTH or next(references, None) is None:
                 return False
@@ -79,7 +97,25 @@ def arguments(schema: JsonObject | None) -> "SearchStrategy[JsonObject]":
     """Argument objects that are valid under a tool's `parameters` schema."""
     from hypothesis_jsonschema import from_schema
 
-    drawn: SearchStrategy[Any] = from_schema(_unrolled(schema or {"properties": {}}))
+    from fuzzcall.strategies.patterns import python_pattern, strings
+    from fuzzcall.values.schemas import map_schemas
+
+    formats: dict[str, SearchStrategy[str]] = {}
+
+    def with_own_strings(node: JsonObject) -> JsonObject:
+        """hypothesis-jsonschema reads patterns as Python does, and meets their lengths only by chance."""
+        node = dict(node)
+        if "pattern" in node:
+            lengths = {"shortest": node.get("minLength"), "longest": node.get("maxLength")}
+            given = {name: int(length) for name, length in lengths.items() if length is not None}
+            node["format"] = f"pattern {len(formats)}"
+            formats[node["format"]] = strings(node.pop("pattern"), **given)
+        if patterns := node.get("patternProperties"):
+            node["patternProperties"] = {python_pattern(key).pattern: patterns[key] for key in patterns}
+        return node
+
+    readable = map_schemas(_unrolled(schema or {"properties": {}}), with_own_strings)
+    drawn: SearchStrategy[Any] = from_schema(readable, custom_formats=formats)
     return drawn.filter(lambda value: isinstance(value, dict) and conforms(schema, value))
 
 
@@ -104,7 +140,7 @@ def _draw_arguments(tool: Tool, seed: int) -> list[JsonObject]:
     )
     try:
         hypothesis.seed(seed)(settings(hypothesis.given(arguments(tool.parameters))(record)))()
-    except (HypothesisException, HypothesisRefResolutionError):
+    except (HypothesisException, HypothesisRefResolutionError, re.error):
         return drawn
     # Short cases find more than long ones.
     return sorted(drawn, key=lambda value: len(repr(value)))[: _DRAWS_PER_TOOL * 3 // 4]

@@ -83,13 +83,9 @@ def strict_object(text: str) -> JsonObject | None:
 
 
 def schema_errors(schema: JsonObject | None, value: Any) -> "Iterator[ValidationError]":
-    from jsonschema import Draft202012Validator, validators
-    from referencing import Registry
+    from fuzzcall.values.schemas import errors_in
 
-    schema = schema or {}
-    # An empty registry, because the default one fetches any URL that a `$ref` names.
-    validator = validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
-    return iter(validator.iter_errors(value))
+    return errors_in(schema or {}, value)
 
 
 def conforms(schema: JsonObject | None, value: Any) -> bool:

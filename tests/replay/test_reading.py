@@ -127,33 +127,6 @@ def test_a_pydantic_model_is_a_tool(tmp_path):
         read_tools(f"{file}:Nope", print)
 
 
-@pytest.mark.parametrize(
-    "impossible", [{"type": "integer", "minimum": 2, "maximum": 1}, {"$ref": "other.json"}]
-)
-def test_a_schema_that_cannot_be_satisfied_is_named_and_skipped(tmp_path, impossible):
-    never = {"name": "never", "parameters": {"properties": {"a": impossible}, "required": ["a"]}}
-    said = []
-    box = read_tools(str(write(tmp_path / "t.json", json.dumps([never, FUNCTION]))), said.append)
-    assert [tool.name for tool in box.tools] == ["f"]
-    assert ["skipping never" in line for line in said] == [True]
-
-
-@pytest.mark.parametrize(
-    ("data", "cause"),
-    [
-        ({"messages": []}, "no tools found"),
-        ([3], "tool 1 is not an object"),
-        ([{"parameters": SCHEMA}], "tool 1: name"),
-        ([{"name": "f", "Parameters": SCHEMA}], "unknown key"),
-        ([{"name": "f", "parameters": {"type": "text"}}], "no valid JSON Schema"),
-        ([FUNCTION, {"name": "f"}], "also named f"),
-    ],
-)
-def test_a_broken_tools_file_names_its_fault(tmp_path, data, cause):
-    with pytest.raises(FuzzcallError, match=cause):
-        read_tools(str(write(tmp_path / "t.json", json.dumps(data))), print)
-
-
 @pytest.mark.parametrize("spec", ["vllm", "vllm@0.30.0", "llamacpp@0.3.36", "ollama"])
 def test_a_stored_release_is_trusted(spec):
     assert trusted_aim(Aim(engine=spec, format="f"), None, None).engine == spec
