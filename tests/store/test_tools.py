@@ -87,9 +87,7 @@ def test_a_dialect_changes_schemas_and_not_the_data_in_them(tmp_path):
 
 
 def test_yaml_scalars_mean_what_they_do_in_json(tmp_path):
-    text = (
-        "name: t\nparameters:\n  properties:\n    on: {enum: [no, 12:30, 2024-01-01, 007, 1e3, true, ~]}\n"
-    )
+    text = "name: t\nparameters:\n  properties:\n    on: {enum: [no, 12:30, 2024-01-01, 007, 1e3, true, ~]}\n"
     (tool,) = declared_tools(saved(tmp_path, text, "t.YML"), pytest.fail)
     assert tool.parameters == {
         "properties": {"on": {"enum": ["no", "12:30", "2024-01-01", "007", 1000.0, True, None]}}
