@@ -95,7 +95,7 @@ class Harvest:
         bare = Overrides(model=sample.setup.aim.model, plugin=self.plugin)
         alone = Replayer(self.targets, bare).one(record.but(sidecar=None), result.spec)
         data["tags"] = [tag for tag in data["tags"] if tag != NEEDS_SIDECAR]
-        if alone.status != "fail":
+        if alone.judgement.spec_status != "fail":
             data["tags"].append(NEEDS_SIDECAR)
         file = batch.add(finding.engine, format, data, _portable(sample))
         return Harvested(finding.id, "added", str(file))

@@ -47,9 +47,9 @@ def _message(answer):
 
 def _rendered(format, request, message, text):
     """The case whose message renders to this text, if this one does."""
-    case = RenderedCase(request=request, message=message)
+    case = message and RenderedCase(request=request, message=message)
     with suppress(DiscardError, UnsupportedError):
-        if produce(format, case).text == text:
+        if case and produce(format, case).text == text:
             return case
     return None
 
@@ -97,7 +97,9 @@ def control_case(record, format):
     """The nearest input that passes. A record gives its output but not its answer, so that may be unknown."""
     message, text = _message(record["expected"]), record["control_raw_output"]
     if message is None:
-        return _imported(record, format, None, text)
+        case = _imported(record, format, None, text)
+        # With the same output, what differs is that a tool is on offer.
+        return with_request(case, tools=case.request.tools or (Tool(name="stow"),))
     if text == record["raw_output"]:
         # Then the delivery, the schema or the other tools are what differs.
         case = with_plain_schemas(failing_case(record, format).but(delivery=Delivery()))

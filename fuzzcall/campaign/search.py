@@ -149,8 +149,8 @@ class Search:
     def examine(self, trial: Trial, shrunk: bool = False) -> bool:
         """Pursues whatever the trial fails on. True when there is nothing."""
         if reply := trial.unjudged:
-            # A request that the template cannot take is discarded: the engine is right to refuse it.
-            self._target.format.prompt(trial.case.request)
+            if reply.outcome == "refused":
+                self._require_plain_call()
             self._unjudged[f"{reply.outcome}: {reply.error.partition(':')[0][:60] or 'by a grammar'}"] += 1
             return False
         self._excused.update({f"{v.class_}: {v.excuse}" for v in trial.verdicts if v.excuse})
@@ -161,6 +161,16 @@ class Search:
         for verdict in worst.values():
             self._pursue(Failure(self._target, trial, verdict), shrunk)
         return not worst
+
+    def _require_plain_call(self) -> None:
+        """An engine that refuses every request with tools has not passed, whatever else it answers."""
+        target = self._target
+        reply = run_trial(target, fit(Random(0), PLAIN, target.shapes)).unjudged
+        if reply and reply.outcome == "refused":
+            where = f"{target.setup.format} on {target.setup.aim.engine}"
+            raise HarnessError(
+                f"{where}: the engine refuses a plain call ({reply.error[:200]}). Fix the engine."
+            )
 
     def _pursue(self, failure: Failure, shrunk: bool) -> None:
         rest = attribute(failure, self._causes)

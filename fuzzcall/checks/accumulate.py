@@ -63,6 +63,7 @@ class _Choice:
             faults=tuple(sorted(faults)),
             error=response.error,
             site=response.site,
+            by_accident=response.by_accident,
         )
 
 

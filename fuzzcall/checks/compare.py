@@ -1,7 +1,7 @@
 """How a reply differs from a message, or from another reply, as a symptom."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from fuzzcall.values.arguments import children, json_type, rebuild, same_json
@@ -84,3 +84,34 @@ def same_calls(left: Sequence[ReplyCall], right: Sequence[ReplyCall]) -> bool:
 
 def same_text(left: Reply, right: Reply) -> bool:
     return (left.reasoning.strip(), left.content.strip()) == (right.reasoning.strip(), right.content.strip())
+
+
+def squeezed(text: str) -> str:
+    return "".join(text.split())
+
+
+def shown_text(turn: Message | Reply) -> str:
+    return f"{turn.reasoning} {turn.content}"
+
+
+def keeps_words(meant: str, shown: str) -> bool:
+    """Whether each word is there, in order, whatever else stands between them."""
+    position, shown = 0, _relaxed(shown)
+    for word in _relaxed(meant).split():
+        if (found := shown.find(word, position)) < 0:
+            return False
+        position = found + len(word)
+    return True
+
+
+def unmatched(
+    meant: Sequence[Call], read: Sequence[ReplyCall], same: Callable[[Call, ReplyCall], bool]
+) -> tuple[list[Call], list[ReplyCall]]:
+    """The calls that were meant and not read, and those that were read and not meant."""
+    missing, surplus = list(meant), []
+    for call in read:
+        if (match := next((each for each in missing if same(each, call)), None)) is None:
+            surplus.append(call)
+        else:
+            missing.remove(match)
+    return missing, surplus

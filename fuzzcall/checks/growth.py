@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from fuzzcall.checks.evidence import Observation
+
 Ladder = Sequence[tuple[int, float]]
 """Rungs of (tokens, CPU seconds), shortest first."""
 
@@ -36,3 +38,8 @@ def is_superlinear(ladder: Ladder) -> bool:
 def is_suspicious(ladder: Ladder) -> bool:
     """Whether to time a longer rung. A handler's cost per token hides less of a quadratic one there."""
     return _steeper_than(ladder, _SUSPICIOUS_EXPONENT) or _steeper_than(ladder[-2:], _SUPERLINEAR_EXPONENT)
+
+
+def linear_time(seen: Observation) -> Iterator[str]:
+    if seen.ask and seen.ask.grows_too_fast(seen.mode):
+        yield "superlinear"

@@ -61,7 +61,7 @@ class Syntax:
     argument_openers: frozenset[str] = frozenset()
     argument_closers: frozenset[str] = frozenset()
     value_delimiters: frozenset[str] = frozenset()
-    """Markers that end a value or open its sibling: the format has no escape for them."""
+    """Markers that end a value by themselves, with no white space: the format has no escape for them."""
     call_head: str = ""
     """The markup before a call's name."""
     sample_call: str = ""
@@ -199,7 +199,10 @@ def syntax_of(format: Format) -> Syntax:
         for m in found([text])[:1]
     } & in_arguments
     between = next(text for gap, text in gaps if gap.before and gap.before.role == "value")
-    value_lead = next(text for gap, text in gaps if gap.after and gap.after.role == "value")
+
+    def ends_a_value(marker: str) -> bool:
+        return between.startswith(marker) and not between.removeprefix(marker)[:1].isspace()
+
     in_calls = rendered - in_answers - in_arguments - reasoning
     call_openers = in_calls & set(found([head]))
     first_opener = min((head.index(marker) for marker in call_openers), default=0)
@@ -229,7 +232,7 @@ def syntax_of(format: Format) -> Syntax:
         call_closers=frozenset(in_calls & set(found([gaps[-1][1]]))),
         argument_openers=frozenset(in_arguments - closers),
         argument_closers=frozenset(closers),
-        value_delimiters=frozenset({*found([between]), *found([value_lead])[-1:]} & in_arguments),
+        value_delimiters=frozenset(filter(ends_a_value, found([between])[:1])),
         call_head=head[first_opener:].strip(),
         sample_call=one.text[head_gap.start + first_opener :].strip(),
         untyped_values=with_arguments({"a": "3"}).text == with_arguments({"a": 3}).text,

@@ -1,23 +1,22 @@
 """Running one crasher or one fixture on a target."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import get_args
 
-from fuzzcall.checks.compare import calls_symptom, text_symptom
 from fuzzcall.checks.evidence import Evidence
-from fuzzcall.checks.judge import classify, ranked
+from fuzzcall.checks.judge import judge, ranked
 from fuzzcall.families.output import Output, produce
 from fuzzcall.replay.result import Judgement
-from fuzzcall.replay.spec import NONSTREAM, grades, splits_of
+from fuzzcall.replay.spec import NONSTREAM, WITH_STOP, Grade, grades, splits_of
 from fuzzcall.store.imported import imported_case
 from fuzzcall.store.records import Record
-from fuzzcall.triage.failure import alike
 from fuzzcall.trials.target import Target
 from fuzzcall.trials.trial import Trial, run_earlier, run_trial
-from fuzzcall.values.case import Case, Raw, RawCase
+from fuzzcall.values.case import Case, Message, Raw, RawCase
 from fuzzcall.values.errors import DiscardError, HarnessError, UnsupportedError
 from fuzzcall.values.exchange import FATAL
-from fuzzcall.values.finding import Finding
+from fuzzcall.values.finding import Finding, Sample
 from fuzzcall.values.reply import Reply
 from fuzzcall.values.verdict import FAILING, SYMPTOMS, Class, Verdict
 
@@ -62,33 +61,76 @@ def _effect(verdict: Verdict) -> str:
     )
 
 
-def judge_crasher(target: Target, finding: Finding) -> tuple[Judgement, tuple[str, ...]]:
-    """Also returns the strategies that ran."""
-    sample = finding.sample
+def _ways(verdicts: Iterable[Verdict]) -> tuple[Verdict, ...]:
+    """One verdict for each way in which an item fails."""
+    distinct: dict[tuple[object, ...], Verdict] = {}
+    for verdict in ranked(list(verdicts)):
+        # Where a parser hangs is private, and varies.
+        way = verdict.but(site="") if verdict.area == "time" else verdict
+        distinct.setdefault((way.symptom, way.mode, way.site, way.class_), way)
+    return tuple(way for way in distinct.values() if way.class_ != "format")
+
+
+def _as_stored(target: Target, sample: Sample) -> list[Verdict]:
+    """What today's checks say of the replies that the sample was saved with."""
+    evidence = Evidence(sample.case, produce(target.format, sample.case))
+    return [sample.verdict, *judge(evidence, {mode: [reply] for mode, reply in sample.replies.items()})]
+
+
+def _run_sample(target: Target, sample: Sample) -> Trial:
     target.reset()
     with _following(target, sample.after):
-        trial = _judged(run_trial(target, sample.case))
-    same = [verdict for verdict in trial.verdicts if alike(verdict, sample.verdict)]
-    if verdicts := same or trial.failures:
-        shown = trial.sample(target, verdicts[0])
-        judgement = Judgement(
-            status="fail",
-            reason=finding.title if same else f"it fails in another way: {_effect(shown.verdict)}",
-            class_=shown.verdict.class_,
-            checks=tuple(dict.fromkeys(verdict.check for verdict in verdicts)),
-            strategies=tuple(dict.fromkeys(NONSTREAM if v.mode == "whole" else STORED for v in verdicts)),
-            output=shown.output,
-            expected=shown.expected,
-            observed=shown.observed,
-        )
-    else:
-        soft = any(verdict.symptom == "edge_whitespace" for verdict in trial.verdicts)
-        judgement = Judgement(status="soft_pass" if soft else "pass")
+        return _judged(run_trial(target, sample.case))
+
+
+def judge_crasher(
+    target: Target, finding: Finding, target_for: Callable[[Sample], Target]
+) -> tuple[Judgement, tuple[str, ...]]:
+    """Runs every sample. `target` is the first one's. Also returns the strategies that ran."""
+    runs = [(target, finding.sample, _run_sample(target, finding.sample))]
+    for sample in finding.samples[1:]:
+        # The engine that is asked may not read every format that the finding was seen in.
+        with suppress(UnsupportedError, DiscardError):
+            runs.append((other := target_for(sample), sample, _run_sample(other, sample)))
+    stored = [verdict for own, sample, _ in runs for verdict in _as_stored(own, sample)]
+    failing = [
+        (own, trial, verdict)
+        for own, sample, trial in runs
+        for verdict in trial.verdicts
+        if verdict.class_ in FAILING or verdict.same_way(sample.verdict)
+    ]
+    if not failing:
+        soft = any(verdict.symptom == "edge_whitespace" for *_, trial in runs for verdict in trial.verdicts)
+        return Judgement(status="soft_pass" if soft else "pass"), (NONSTREAM, STORED)
+
+    def is_as_before(verdict: Verdict) -> bool:
+        return any(map(verdict.same_way, stored))
+
+    # What has changed matters most, and then what the title is about.
+    own, trial, verdict = min(
+        failing, key=lambda each: (is_as_before(each[2]), not each[2].same_way(finding.verdict))
+    )
+    shown, verdicts = trial.sample(own, verdict), [verdict for *_, verdict in failing]
+    reason = finding.title if verdict.same_way(finding.verdict) else _effect(verdict)
+    judgement = Judgement(
+        status="fail",
+        reason=reason if is_as_before(verdict) else f"it fails in another way: {reason}",
+        class_=min((each.class_ for each in verdicts), key=get_args(Class).index),
+        ways=_ways(verdicts),
+        stored_ways=_ways(stored),
+        checks=tuple(dict.fromkeys(each.check for each in verdicts)),
+        strategies=tuple(dict.fromkeys(NONSTREAM if each.mode == "whole" else STORED for each in verdicts)),
+        output=shown.output,
+        expected=shown.expected,
+        observed=shown.observed,
+    )
     return judgement, (NONSTREAM, STORED)
 
 
 def _trials(target: Target, record: Record, strategies: Sequence[str]) -> dict[str, Trial]:
     case = imported_case(record, target.format)
+    if record.expected_error and not record.sidecar:
+        case = case.but(message=Message())  # The record says that its output holds no call.
     output = produce(target.format, case)
     trials = {}
     if sidecar := record.sidecar:
@@ -100,60 +142,18 @@ def _trials(target: Target, record: Record, strategies: Sequence[str]) -> dict[s
     for strategy in strategies if target.engine.groups_tokens else ("token",):
         if any(reply.outcome in FATAL for trial in trials.values() for reply in trial.replies.values()):
             break
-        delivery = case.delivery.but(splits=splits_of(strategy, output), stop_with_last=False)
+        splits = splits_of(strategy.removesuffix(WITH_STOP), output)
+        delivery = case.delivery.but(splits=splits, stop_with_last=strategy.endswith(WITH_STOP))
         trials[strategy] = _parsed(target, case.but(delivery=delivery), output)
     return trials
 
 
-def _stated_verdicts(record: Record, trial: Trial) -> Iterator[Verdict]:
-    """What only the record knows of raw output: that it holds no valid call, or which calls it finishes."""
-    if trial.output.well_formed:
-        return
-    finished = record.message.calls if record.message else ()
-    for mode, reply in trial.replies.items():
-        if record.truncated:
-            check, symptom = "expected_match", calls_symptom(finished, reply.calls[: len(finished)])
-        else:
-            invented = record.expected_error and reply.calls and not record.sidecar
-            check, symptom = "expected_error", "extra_call" if invented else None
-        if symptom and reply.outcome == "answered":
-            yield classify(
-                Evidence(trial.case, trial.output), Verdict(check=check, symptom=symptom, mode=mode), reply
-            )
-
-
-def _contradicts_template(trial: Trial) -> bool:
-    """Whether the engine's answer renders to the output, while the expected one does not."""
-    case, output, reply = trial.case, trial.output, trial.replies["whole"]
-    if (
-        not (isinstance(case, RawCase) and case.message and output.layout)
-        or output.truncated
-        or reply.outcome != "answered"
-    ):
-        return False
-    if output.layout.text == output.text or output.layout.message != case.message:
-        return False
-    # Markup that was passed through as text renders back too.
-    if (case.message.calls and not reply.calls) or output.syntax.markers_in(reply.reasoning + reply.content):
-        return False
-    reading = reply.message.but(reasoning=reply.reasoning.strip(), content=reply.content.strip())
-    differs = calls_symptom(case.message.calls, reply.calls) or text_symptom(case.message, reply)
-    try:
-        return differs not in (None, "edge_whitespace") and (
-            output.format.render(case.request, reading)[0] == output.text
-        )
-    except DiscardError:
-        return False
-
-
 def _blame(trial: Trial, verdicts: Sequence[Verdict]) -> tuple[Class, str]:
-    if not any(verdict.class_ in FAILING for verdict in verdicts) and _contradicts_template(trial):
-        return "robustness", "the template writes this output for the engine's answer: check the expected one"
-    if verdicts:
-        past_grammar = isinstance(trial.case, RawCase) and trial.output.well_formed
-        note = " (parser only: the engine's grammar forbids this output)" if past_grammar else ""
-        return verdicts[0].class_, _effect(verdicts[0]) + note
-    return "policy", "engines may differ on output that is cut or that the template would not write"
+    if not verdicts:
+        return "policy", "the reply is not the record's, but the client loses nothing that the output holds"
+    past_grammar = isinstance(trial.case, RawCase) and trial.output.well_formed
+    note = " (parser only: the engine's grammar forbids this output)" if past_grammar else ""
+    return verdicts[0].class_, _effect(verdicts[0]) + note
 
 
 def _parses(trials: Mapping[str, Trial]) -> dict[str, Reply]:
@@ -161,33 +161,35 @@ def _parses(trials: Mapping[str, Trial]) -> dict[str, Reply]:
     return {NONSTREAM: whole} | {strategy: trial.replies["stream"] for strategy, trial in trials.items()}
 
 
+def _status(grades: Iterable[Grade]) -> Grade:
+    return max(grades, key=get_args(Grade).index, default="pass")
+
+
 def judge_fixture(
     target: Target, record: Record, strategies: Sequence[str]
 ) -> tuple[Judgement, tuple[str, ...]]:
-    """The status is the spec's, and the class is fuzzcall's. Also returns the strategies that ran."""
+    """It fails on the spec's checks or on fuzzcall's, which give the class. Also returns the strategies."""
     trials = _trials(target, record, strategies)
     first, replies = next(iter(trials.values())), _parses(trials)
     rows = list(grades(record, record.markers or first.output.syntax.markers, replies))
-    failed = [(check, strategy) for check, strategy, grade in rows if grade == "fail"]
+    spec_status = _status(grade for _, name, grade in rows if name != STORED and not name.endswith(WITH_STOP))
     strategy_of = {
         verdict: NONSTREAM if verdict.mode == "whole" else strategy
         for strategy, trial in reversed(trials.items())
-        for verdict in (*trial.verdicts, *_stated_verdicts(record, trial))
+        for verdict in trial.verdicts
     }
     verdicts = [verdict for verdict in ranked(list(strategy_of)) if verdict.symptom != "edge_whitespace"]
-    if failed or record.sidecar:
-        # A sidecar also asks for the checks that the spec lacks, such as the finish reason.
-        failed[:0] = [
-            (verdict.check, strategy_of[verdict]) for verdict in verdicts if verdict.class_ in FAILING
-        ]
+    failed = [(verdict.check, strategy_of[verdict]) for verdict in verdicts if verdict.class_ in FAILING]
+    failed += [(check, strategy) for check, strategy, grade in rows if grade == "fail"]
     if not failed:
-        soft = any(grade == "soft_pass" for *_, grade in rows)
-        return Judgement(status="soft_pass" if soft else "pass"), tuple(replies)
+        return Judgement(status=_status(grade for *_, grade in rows), spec_status=spec_status), tuple(replies)
     class_, reason = _blame(first, verdicts)
     judgement = Judgement(
         status="fail",
+        spec_status=spec_status,
         reason=reason,
         class_=class_,
+        ways=_ways(verdicts),
         checks=tuple(dict.fromkeys(check for check, _ in failed)),
         strategies=tuple(dict.fromkeys(strategy for _, strategy in failed)),
         output=record.raw_output,

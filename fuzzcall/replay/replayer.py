@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from referencing.exceptions import Unresolvable
@@ -18,7 +19,7 @@ from fuzzcall.store.tool_shapes import require_valid_schema
 from fuzzcall.store.trust import trusted_aim
 from fuzzcall.trials.target import Target, Targets
 from fuzzcall.values.errors import DiscardError, FuzzcallError, HarnessError, UnsupportedError
-from fuzzcall.values.finding import Aim
+from fuzzcall.values.finding import Aim, Sample
 
 
 @dataclass(frozen=True)
@@ -141,9 +142,18 @@ class Replayer:
                 self._unopened[aim] = error
         raise self._unopened[aim].with_traceback(None)
 
+    def _beside(self, first: Target, sample: Sample) -> Target:
+        """The target of a crasher's further sample: the first one's engine, on this sample's format."""
+        aim, own = first.setup.aim, sample.setup.aim
+        if aim.format == own.format or self._overrides.model:
+            return first
+        if aim.model or own.model or aim.tool_parser or aim.reasoning_parser:
+            raise UnsupportedError("The first sample's model and parsers do not read this format.")
+        return self._open(aim.but(format=own.format))
+
     def _judge(self, target: Target, item: Stored) -> tuple[Judgement, tuple[str, ...]]:
         if isinstance(item, Crasher):
-            return judge_crasher(target, item.finding)
+            return judge_crasher(target, item.finding, partial(self._beside, target))
         if item.assumes:
             raise UnsupportedError(f"It assumes {', '.join(item.assumes)}, which no chat handler provides.")
         self._check_tools(item)

@@ -10,7 +10,7 @@ from fuzzcall.values.base import Value
 from fuzzcall.values.case import Message
 from fuzzcall.values.finding import Setup
 from fuzzcall.values.reply import Reply
-from fuzzcall.values.verdict import Class
+from fuzzcall.values.verdict import SYMPTOMS, Class, Verdict
 
 Status = Literal["pass", "soft_pass", "fail", "error", "unsupported"]
 
@@ -20,6 +20,12 @@ class Judgement(Value):
     reason: str = ""
     class_: Class | None = None
     """Only a failure has one."""
+    spec_status: Status | None = None
+    """For a fixture, what the spec's own checks and strategies say."""
+    ways: tuple[Verdict, ...] = ()
+    """One verdict for each way in which it fails."""
+    stored_ways: tuple[Verdict, ...] = ()
+    """For a crasher, those in which it failed when it was saved."""
     checks: tuple[str, ...] = ()
     """Those that failed."""
     strategies: tuple[str, ...] = ()
@@ -79,7 +85,16 @@ class Gate:
         return result.judgement.class_ in self.failing
 
     def is_new(self, result: Result) -> bool:
-        return self.counts(result) and result.baseline_key not in self.known
+        """A known failure is new too, once it fails in a way in which it did not."""
+        known = self.known.get(result.baseline_key)
+        if known is None or not self.counts(result):
+            return self.counts(result)
+        ways = [way for way in result.judgement.ways if way.class_ in self.failing]
+        if before := known.ways or (result.baseline_key == result.id and result.judgement.stored_ways):
+            return not all(any(map(way.same_way, before)) for way in ways)
+        # An entry without ways has a title, which ends in its worst harm.
+        worst = min(ways, key=lambda way: way.rank, default=None)
+        return worst is not None and SYMPTOMS[worst.symptom].effect not in known.title
 
     def fixed(self, results: Sequence[Result]) -> list[str]:
         """The baseline's entries that were tested and fail nowhere."""
@@ -89,12 +104,14 @@ class Gate:
     def updated(self, results: Sequence[Result]) -> dict[str, Known]:
         """Entries that were not tested stay."""
         fixed = set(self.fixed(results))
-        new = {
-            r.baseline_key: Known(title=r.judgement.reason, engine=r.engine)
-            for r in results
-            if self.is_new(r)
-        }
-        return {key: known for key, known in self.known.items() if key not in fixed} | new
+        entries = {key: known for key, known in self.known.items() if key not in fixed}
+        ways: dict[str, dict[Verdict, None]] = {}
+        for result in filter(self.counts, results):
+            key = result.baseline_key
+            ways.setdefault(key, {}).update(dict.fromkeys(result.judgement.ways))
+            entry = entries.get(key) or Known(title=result.judgement.reason, engine=result.engine)
+            entries[key] = entry.but(ways=tuple(ways[key]))
+        return entries
 
     def changes(self, results: Sequence[Result]) -> Iterator[Change]:
         """Between versions of one engine, in the order in which they were named."""

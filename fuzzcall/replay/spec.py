@@ -17,15 +17,20 @@ from fuzzcall.values.reply import Reply
 Grade = Literal["pass", "soft_pass", "fail"]
 
 NONSTREAM = "nonstream"
-STRATEGIES = ("one", "special", "token", *(f"rand:{seed}:8" for seed in range(1, 6)))
-_STRATEGY = re.compile(r"one|special|token|rand:\d{1,20}:[1-9]\d{0,8}")
+OF_THE_SPEC = ("one", "special", "token", *(f"rand:{seed}:8" for seed in range(1, 6)))
+WITH_STOP = "+stop"
+"""Ends the name of a strategy that puts the stop token into the last delta. The spec has none."""
+STRATEGIES = (*OF_THE_SPEC, f"one{WITH_STOP}", f"token{WITH_STOP}")
+_STRATEGY = re.compile(r"(one|special|token|rand:\d{1,20}:[1-9]\d{0,8})(\+stop)?")
 
 
 def strategies_named(names: Sequence[str] | None) -> tuple[str, ...]:
     chosen = tuple(dict.fromkeys(name.strip().lower() for name in names or STRATEGIES))
     for name in chosen:
         if not _STRATEGY.fullmatch(name):
-            raise FuzzcallError(f"--strategy {name}: unknown. Use one, special, token or rand:SEED:MAX.")
+            raise FuzzcallError(
+                f"--strategy {name}: unknown. Use one, special, token or rand:SEED:MAX, and maybe +stop."
+            )
     return chosen
 
 

@@ -75,7 +75,9 @@ def show_results(results: Sequence[Result], gate: Gate) -> None:
         console.print(one_line(line), style=style, soft_wrap=True)
 
     failures = [
-        result for result in results if result.status == "fail" and result.baseline_key not in gate.known
+        result
+        for result in results
+        if gate.is_new(result) or (result.status == "fail" and result.baseline_key not in gate.known)
     ]
     for result in sorted(failures, key=gate.counts):
         judgement = result.judgement
@@ -118,6 +120,7 @@ def _result_json(result: Result, gate: Gate) -> JsonObject:
         "version": result.version,
         "spec": result.spec,
         "status": result.status,
+        "spec_status": judgement.spec_status,
         "class": judgement.class_,
         "new": gate.is_new(result),
         **{name: getattr(setup, name, None) for name in used},

@@ -18,6 +18,8 @@ class Known(Value):
     case: Case | None = None
     """With `aim`, lets a later run tell a fixed finding from one that it merely did not hit."""
     verdict: Verdict | None = None
+    ways: tuple[Verdict, ...] = ()
+    """Every way in which `replay` saw it fail."""
 
 
 class Baseline(Value):

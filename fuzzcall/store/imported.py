@@ -82,7 +82,7 @@ def _rendered(record: Record, format: Format, ids: tuple[int, ...] | None) -> Ca
         if (
             "".join(map(output.token_text, range(count))) == record.raw_output
             and output.is_cut(case.delivery) == record.truncated
-            and record.message in (None, output.expected(case.delivery))
+            and record.message in (None, case.message, output.expected(case.delivery))
             and ids in (None, tuple(output.ids[:count]))
             and (record.finish and record.finish.token) in (None, output.stop_token)
         ):

@@ -18,7 +18,7 @@ _WEIGHTS: dict[EditKind, float] = {
     "quotes": 2,
     "key_order": 1.5,
     "prose_before": 2,
-    "prose_after": 0.3,
+    "prose_after": 2,
     "undeclared_tool": 5,
 }
 
@@ -58,8 +58,7 @@ def _possible(rng: Random, kind: EditKind, layout: Layout, syntax: Syntax) -> It
         if syntax.bare_content:
             yield Edit(kind=kind, text="\nDone.")
     elif kind == "undeclared_tool":
-        # Engines drop such a call on purpose. What matters is what happens to the others.
-        if calls > 1:
+        if calls:
             yield Edit(kind=kind, call=call, text="undeclared")
     else:
         yield Edit(kind=kind, call=call)
@@ -76,7 +75,7 @@ def draw_edit(rng: Random, layout: Layout, syntax: Syntax) -> Edit | None:
 def common_edits(rng: Random, layout: Layout, syntax: Syntax) -> Iterator[Edit]:
     """Each marker dropped, and each deviation that is not about one marker."""
     for kind in _WEIGHTS:
-        if kind not in ("damage", "double", "prose_after"):
+        if kind not in ("damage", "double"):
             yield from (
                 edit for edit in _possible(rng, kind, layout, syntax) if splices(layout, syntax, edit)
             )

@@ -30,7 +30,7 @@ from fuzzcall.strategies.rewrite import (
     with_request,
 )
 from fuzzcall.values.arguments import children, descendants
-from fuzzcall.values.case import Case, Edit
+from fuzzcall.values.case import Case, Edit, Tool
 
 RESERVED_KEYS = ("name", "arguments", "parameters", "type", "function", "id")
 LONG = 200
@@ -152,6 +152,14 @@ def _called_tools_only(subject: Subject) -> Iterator[Case]:
     yield with_request(subject.case, tools=tools)
 
 
+def _with_calls_allowed(subject: Subject) -> Iterator[Case]:
+    if subject.request.tools:
+        yield with_request(subject.case, tool_choice="auto")
+    else:
+        tools = tuple(Tool(name=name) for name in dict.fromkeys(call.name for call in subject.message.calls))
+        yield with_plain_schemas(with_request(subject.case, tools=tools, tool_choice="auto"))
+
+
 def _has_spare_tools(subject: Subject) -> bool:
     return len(subject.request.tools) > max(len({call.name for call in subject.message.calls}), 1)
 
@@ -175,6 +183,13 @@ _FEATURES = (
     edit_feature("prose_before_call", "stray prose before a call", _of_kind("prose_before")),
     edit_feature("prose_after_calls", "prose after the last call", _of_kind("prose_after")),
     edit_feature("undeclared_tool", "a call to an undeclared tool", _of_kind("undeclared_tool")),
+    Feature(
+        "unasked_call",
+        "a call where the request allows none",
+        "sharp",
+        lambda subject: subject.message.calls and not subject.request.allows_calls,
+        _with_calls_allowed,
+    ),
     marker_feature(
         "call_marker_in_arguments",
         "an argument containing {}",

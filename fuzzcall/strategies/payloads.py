@@ -23,7 +23,7 @@ def embed(rng: Random, fragment: str) -> str:
 
 
 def marker(rng: Random, syntax: Syntax, *, reasoning: bool = False) -> str:
-    """Seldom one that ends a value: no parser can be blamed for misreading those."""
+    """Seldom one that is the whole delimiter of a value: no parser can be blamed for misreading those."""
     if rng.random() < 0.03:
         return rng.choice(syntax.markers or ("<x>",))
     kind = [each for each in syntax.markers if (each in syntax.reasoning_markers) == reasoning]

@@ -264,7 +264,7 @@ TWISTS: dict[str, Twist] = {
         1.5, _prose(lambda d: embed(d.rng, payloads.partial_marker(d.rng, d.syntax)))
     ),
     "marker_in_text": Twist(
-        0.3, _prose(lambda d: embed(d.rng, d.rng.choice(d.syntax.markers or ("<x>",)))), solo=True
+        1, _prose(lambda d: embed(d.rng, d.rng.choice(d.syntax.markers or ("<x>",)))), solo=True
     ),
     "call_in_text": Twist(0.2, _prose(lambda draw: embed(draw.rng, draw.syntax.sample_call)), solo=True),
     "earlier_turn": Twist(1, _earlier_turn),

@@ -9,7 +9,6 @@ from fuzzcall.trials.trial import run_earlier, run_trial
 from fuzzcall.values.errors import DiscardError, FuzzcallError
 from fuzzcall.values.finding import Aim, Confirmation, Finding
 from fuzzcall.values.reply import Reply
-from fuzzcall.values.verdict import Verdict
 
 
 def server_aim(finding: Finding, spec: str | None) -> Aim:
@@ -44,11 +43,6 @@ def _serves(server: str, engine: str) -> bool:
     return not (own and traits_of(own).names_itself)
 
 
-def _same(verdict: Verdict, other: Verdict) -> bool:
-    # A server does not say where it raised.
-    return (verdict.symptom, verdict.class_, verdict.mode) == (other.symptom, other.class_, other.mode)
-
-
 def confirm(target: Target, finding: Finding) -> tuple[Confirmation, Reply]:
     """Raises FuzzcallError when the server cannot be given the case, which says nothing about the finding."""
     endpoint, name, sample = target.endpoint, target.engine.name, finding.sample
@@ -69,7 +63,7 @@ def confirm(target: Target, finding: Finding) -> tuple[Confirmation, Reply]:
         raise cannot(discard) from discard
     if trial.unjudged and trial.unjudged.error != NOT_EMITTED:
         raise cannot(trial.unjudged.error)
-    shown = any(_same(verdict, finding.verdict) for verdict in trial.verdicts)
+    shown = any(map(finding.verdict.same_way, trial.verdicts))
     if not shown and not trial.unjudged:
         if trial.case.delivery != sample.case.delivery:
             raise cannot("it needs several tokens in one delta, which no request can ask for")

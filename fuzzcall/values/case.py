@@ -46,6 +46,10 @@ class Request(Value):
     follow_up: bool = False
     """Also send the reply back as the history of a next turn."""
 
+    @property
+    def allows_calls(self) -> bool:
+        return bool(self.tools) and self.tool_choice != "none"
+
 
 EditKind = Literal[
     "drop",

@@ -27,8 +27,8 @@ class Job:
 
 Outcome = Literal[
     "answered",
-    "raised",  # an exception or an error reply, after the first token was handed over
-    "refused",  # the engine rejected the request before any token
+    "raised",  # an exception, or an error reply that is no refusal
+    "refused",  # the engine gave a reason for rejecting the request, before any token
     "hang",
     "memory",
     "died",
@@ -52,6 +52,8 @@ class Response:
     """`ExceptionType: message`, or the text of an error reply."""
     site: str = ""
     """Where the engine raised or hung, as `vllm/x.py:function`: no line, so that versions agree."""
+    by_accident: bool = False
+    """Whether the exception is of a kind that nobody raises on purpose, such as IndexError."""
     cpu: float = 0.0
     """CPU seconds that the engine spent on this job."""
     arcs: frozenset[Arc] = frozenset()

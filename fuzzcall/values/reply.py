@@ -27,6 +27,7 @@ class Reply(Value):
     faults: tuple[ProtocolFault, ...] = ()
     error: str = ""
     site: str = ""
+    by_accident: bool = False
 
     @property
     def message(self) -> Message:

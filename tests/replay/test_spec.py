@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from fuzzcall.families import catalog
 from fuzzcall.families.output import produce
-from fuzzcall.replay.spec import NONSTREAM, STRATEGIES, grades, splits_of, strategies_named
+from fuzzcall.replay.spec import NONSTREAM, OF_THE_SPEC, grades, splits_of, strategies_named
 from fuzzcall.store.records import Record
 from fuzzcall.values.arguments import strict_object
 from fuzzcall.values.case import Delivery
@@ -24,7 +24,7 @@ GEMMA = [fixture for fixture in FIXTURES if fixture["family"] == "gemma4"]
 FAMILY = json.loads((FOLDER / "gemma4" / "family.json").read_text())
 
 
-@pytest.mark.parametrize("strategy", [*STRATEGIES, "rand:0:1", "rand:77:3"])
+@pytest.mark.parametrize("strategy", [*OF_THE_SPEC, "rand:0:1", "rand:77:3"])
 def test_a_strategy_groups_tokens_as_the_spec_does(strategy):
     format = catalog.load("gemma4/gemma4")
     output = produce(format, calling(value="some longer text", calls=2))

@@ -1,36 +1,26 @@
-"""The excuse that a reply is another honest reading of the output."""
+"""The proof that a reply is another honest reading: it respects the types, and renders to the same tokens."""
 
-import ast
-import json
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from fuzzcall.checks.compare import calls_symptom, text_symptom
+from fuzzcall.checks.compare import shown_text
 from fuzzcall.checks.evidence import Evidence
-from fuzzcall.checks.excuses.control_tokens import SKIPPED_TOKEN, skips_foreign_tokens
-from fuzzcall.checks.excuses.excuse import Excuse
-from fuzzcall.values.arguments import json_type, same_json, schema_errors
+from fuzzcall.checks.literals import literals_of
+from fuzzcall.families.output import produce
+from fuzzcall.values.arguments import descendants, json_type, keys_in, same_json, schema_errors
 from fuzzcall.values.case import Call, Message
-from fuzzcall.values.errors import DiscardError, UnsupportedError
+from fuzzcall.values.errors import DiscardError
 from fuzzcall.values.reply import Reply
-from fuzzcall.values.verdict import Area
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
 
 _OF_KEYS = ("required", "additionalProperties")
-_OTHER_READING = Excuse("format", "the output has another honest reading")
 
 
 def _is_literal_of(text: str, value: Any) -> bool:
-    for read in (json.loads, ast.literal_eval):
-        for spelling in (text.strip(), text.strip().lower()):
-            try:
-                if same_json(read(spelling), value):
-                    return True
-            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                continue
-    return False
+    return any(same_json(literal, value) for literal in literals_of(text))
 
 
 def _leaves_type_open(error: "ValidationError", strings: Sequence[str]) -> bool:
@@ -57,51 +47,88 @@ def _respects_types(evidence: Evidence, call: Call, meant: Message) -> bool:
     return all(_leaves_type_open(error, strings) for error in errors)
 
 
-def _with_literals_restored(meant: Call, read: Call) -> Call:
+def _with_literals_restored(evidence: Evidence, meant: Any, read: Any) -> Any:
     """`read`, with each unquoted string that the engine took for a literal turned back.
 
     So is a number that it only spelt another way, such as 1 for 1.0.
     """
-    restored = dict(read.arguments)
-    for key in restored.keys() & meant.arguments.keys():
-        wanted, got = meant.arguments[key], restored[key]
-        if same_json(wanted, got) or (isinstance(wanted, str) and _is_literal_of(wanted, got)):
-            restored[key] = wanted
-    return read.but(arguments=restored)
+    if same_json(meant, read):
+        return meant
+    if isinstance(meant, dict) and isinstance(read, dict):
+        return {
+            key: _with_literals_restored(evidence, meant[key], value) if key in meant else value
+            for key, value in read.items()
+        }
+    if isinstance(meant, str) and evidence.output.syntax.untyped_values and _is_literal_of(meant, read):
+        return meant
+    return read
 
 
-def _renders_back(evidence: Evidence, reading: Message) -> bool:
-    output = evidence.output
-    try:
-        text, _ = output.format.render(evidence.case.request, reading)
-    except (DiscardError, UnsupportedError):
+def _markers(evidence: Evidence, message: Message) -> Counter[str]:
+    texts = [shown_text(message)]
+    for call in message.calls:
+        texts += [call.name, *keys_in(call.arguments)]
+        texts += [value for value in descendants(call.arguments) if isinstance(value, str)]
+    return Counter(evidence.output.syntax.markers_in("\0".join(texts)))
+
+
+def _same_tokens(evidence: Evidence, reading: Message) -> bool:
+    meant = evidence.output.message or Message()
+    # Markup that a reading takes for text renders back too, but the reading is not an honest one.
+    if _markers(evidence, reading) - _markers(evidence, meant):
         return False
-    return text == output.text or (output.layout is not None and text == output.layout.text)
-
-
-def reply_excuse(evidence: Evidence, reply: Reply, area: Area) -> Excuse | None:
-    """Whether what the reply says in this area is another honest reading of the same bytes."""
-    syntax, message, expected = evidence.output.syntax, evidence.output.message, evidence.expected
-    if not (message and expected) or area not in ("call", "text"):
-        return None
-    judged = reply.calls[: len(expected.calls)] if evidence.cut else reply.calls
-    if len(judged) < len(expected.calls) or any(call.arguments is None for call in judged):
-        return None
-    if area == "call" and skips_foreign_tokens(evidence, expected.calls, judged):
-        return SKIPPED_TOKEN
-    calls = list(reply.message.calls[: len(judged)])
-    if not all(_respects_types(evidence, call, expected) for call in calls):
-        return None
-    if syntax.untyped_values and len(calls) == len(expected.calls):
-        calls = list(map(_with_literals_restored, expected.calls, calls))
-
-    readings = []
-    if area == "call" and calls_symptom(expected.calls, judged):
-        readings.append(message.but(calls=(*calls, *message.calls[len(expected.calls) :])))
-    prose = message.reasoning + message.content
-    moved_markup = any(marker not in prose for marker in syntax.markers_in(reply.reasoning + reply.content))
-    if not (moved_markup or evidence.cut) and text_symptom(expected, reply) not in (None, "edge_whitespace"):
-        readings.append(
-            Message(reasoning=reply.reasoning.strip(), content=reply.content.strip(), calls=tuple(calls))
+    text = evidence.render(reading)
+    if text is None or text != evidence.render(meant):
+        return False
+    try:
+        spelt = evidence.spells_quoted_markers
+        return (
+            not spelt
+            or produce(evidence.output.format, evidence.case.but(message=reading)).ids == evidence.output.ids
         )
-    return _OTHER_READING if any(_renders_back(evidence, reading) for reading in readings) else None
+    except DiscardError:
+        return False
+
+
+def _calls_read(evidence: Evidence, meant: Message, reply: Reply) -> tuple[Call, ...] | None:
+    """The reply's calls, completed by those that a cut kept from it. None if they break their types."""
+    usable = (
+        reply.calls[:-1]
+        if evidence.cut and reply.calls and reply.calls[-1].arguments is None
+        else reply.calls
+    )
+    finished = evidence.expected.calls if evidence.expected else ()
+    if len(usable) < len(finished) or any(call.arguments is None for call in usable):
+        return None
+    calls = list(reply.message.calls[: len(usable)])
+    if not all(_respects_types(evidence, call, meant) for call in calls):
+        return None
+    for at, (wanted, call) in enumerate(zip(meant.calls, calls, strict=False)):
+        calls[at] = call.but(arguments=_with_literals_restored(evidence, wanted.arguments, call.arguments))
+    return (*calls, *meant.calls[len(calls) :])
+
+
+def reads_as(evidence: Evidence, meant: Call, read: Call) -> bool:
+    """Whether one call is the other, or an honest reading of it."""
+    if meant.name != read.name or not _respects_types(evidence, read, Message(calls=(meant,))):
+        return False
+    restored = read.but(arguments=_with_literals_restored(evidence, meant.arguments, read.arguments))
+    written = evidence.render_call(restored)
+    return same_json(meant.arguments, restored.arguments) or (
+        written is not None and written == evidence.render_call(meant)
+    )
+
+
+def explains_text(evidence: Evidence, reply: Reply) -> bool:
+    meant = evidence.output.message
+    if meant is None or evidence.cut or (calls := _calls_read(evidence, meant, reply)) is None:
+        return False
+    reading = Message(reasoning=reply.reasoning.strip(), content=reply.content.strip(), calls=calls)
+    return _same_tokens(evidence, reading)
+
+
+def explains_calls(evidence: Evidence, reply: Reply) -> bool:
+    meant = evidence.output.message
+    if meant is None or (calls := _calls_read(evidence, meant, reply)) is None:
+        return False
+    return _same_tokens(evidence, meant.but(calls=calls)) or explains_text(evidence, reply)

@@ -11,7 +11,7 @@ from typing import Any
 from unittest.mock import patch
 
 from fuzzcall.engines.drivers import standins
-from fuzzcall.engines.drivers.worker import ErrorReply, HarnessFault, Json, Unsupported, sse_chunks
+from fuzzcall.engines.drivers.worker import Diverted, ErrorReply, HarnessFault, Json, Unsupported, sse_chunks
 
 PLAIN = "LlamaForCausalLM"
 # Engines choose some encoders and grammars by architecture, which a folder without weights does not state.
@@ -130,4 +130,14 @@ def _checked(reply: Json) -> Json:
     error = reply if reply.get("object") == "error" else reply.get("error")
     if error is None:
         return reply
-    raise _caught.pop() if _caught else ErrorReply(error["message"])
+    raise error_reply(error, _caught.pop() if _caught else None)
+
+
+def error_reply(error: Json, cause: BaseException | None) -> Exception:
+    """`error` is the object that the engine sends for it."""
+    if isinstance(cause, Diverted | ErrorReply):
+        return cause  # It is the driver's own, which the engine only caught.
+    message = f"{type(cause).__name__}: {cause}" if cause else error["message"]
+    reply = ErrorReply(message, error.get("code") or 500)
+    reply.__cause__ = cause
+    return reply

@@ -96,7 +96,7 @@ class Route:
                 {**body, "model": model.name, "max_tokens": limit}, "request"
             )
         except HTTPException as error:
-            raise ErrorReply(error.detail) from error
+            raise ErrorReply(error.detail, error.status_code) from error
         return sse_chunks(response.body_iterator) if body.get("stream") else json.loads(response.body)
 
     def settings(self, body: Json, script: Script) -> Json:

@@ -14,7 +14,15 @@ from typing import Any
 from unittest.mock import patch
 
 from fuzzcall.engines.drivers import serving, standins
-from fuzzcall.engines.drivers.worker import Diverted, Handler, HarnessFault, Json, Script, ask, rehearse
+from fuzzcall.engines.drivers.worker import (
+    Diverted,
+    Handler,
+    HarnessFault,
+    Json,
+    Script,
+    ask,
+    rehearse,
+)
 
 _NOT_FOR_PARSING = ("cbor2", "cloudpickle", "cpuinfo", "lmformatenforcer", "uvloop")
 _GPU_CODE = ("vllm.model_executor.layers.fused_moe", "vllm.v1.executor")
@@ -52,6 +60,7 @@ class Driver:
         from starlette.requests import Request
         from vllm.entrypoints.openai.chat_completion.api_router import create_chat_completion
         from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
+        from vllm.entrypoints.serve.exception_handling.error_response import create_error_response
 
         with serving.opening():
             core = _Core(_config(model))
@@ -65,7 +74,13 @@ class Driver:
             if not body.get("chat_template_kwargs"):  # With a Mistral tokenizer even empty ones are refused.
                 body.pop("chat_template_kwargs", None)
             request = ChatCompletionRequest.model_validate({**body, "model": model["name"]})
-            return await serving.read(route(request, Request({"type": "http", "headers": [], "app": app})))
+            try:
+                return await serving.read(
+                    route(request, Request({"type": "http", "headers": [], "app": app}))
+                )
+            except Exception as error:  # The server's exception handlers choose its status.
+                failure = serving.error_reply(create_error_response(error).error.model_dump(), error)
+            raise failure
 
         async def settings(body: Json, script: Script) -> Json:
             told = {"takes_prompt": hasattr(state.openai_serving_chat.parser_cls, "set_prompt_token_ids")}

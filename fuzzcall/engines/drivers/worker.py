@@ -21,6 +21,11 @@ class Unsupported(Exception):
 class ErrorReply(Exception):
     """The engine answered with an error. Raise it `from` the engine's exception where there is one."""
 
+    def __init__(self, message: object, status: int = 400) -> None:
+        """Before the first token, only a status below 500 is a refusal."""
+        super().__init__(message)
+        self.status = status
+
 
 class Diverted(Exception):
     """The engine would not have let the model emit this script, so there is nothing to judge."""
@@ -50,7 +55,7 @@ class Script:
     caught: BaseException | None = None
 
     def start(self) -> None:
-        """Call when the engine takes the first token: a failure is a refusal before, a finding after."""
+        """Call when the engine takes the first token: no error is a refusal after that."""
         if not self.started:
             self.started = True
             self.on_start()
@@ -119,7 +124,9 @@ async def ask(handler: Handler, body: Json, script: Script, chunks: list[Json]) 
 def _unless_error(reply: Json) -> Json:
     if (error := reply.get("error")) is None:
         return reply
-    raise ErrorReply(error.get("message", error) if isinstance(error, dict) else error)
+    if not isinstance(error, dict):
+        raise ErrorReply(error)
+    raise ErrorReply(error.get("message", error), error["code"] if type(error.get("code")) is int else 400)
 
 
 def rehearse(handler: Handler, stop_id: int) -> None:

@@ -30,11 +30,20 @@ from fuzzcall.engines.worker.wire import plain, receive, send
 MEMORY_HEADROOM = 1 << 30
 # Before the first token an engine compiles templates and fills caches, which is no part of the parse.
 _SETUP_SECONDS = 15.0
+_ACCIDENTS = (
+    *(LookupError, TypeError, AttributeError, NameError),
+    *(ArithmeticError, AssertionError, RecursionError, StopIteration),
+)
 _OUR_FOLDERS = (Path(__file__).parent, Path(__file__).parents[1] / "drivers")
 
 
 def describe(error: BaseException) -> str:
     return str(error) if isinstance(error, ErrorReply) else f"{type(error).__name__}: {error}"
+
+
+def _is_accident(error: BaseException | None) -> bool:
+    """A Rust panic is one too, and is no Exception."""
+    return error is not None and (isinstance(error, _ACCIDENTS) or not isinstance(error, Exception))
 
 
 def _is_misfit(error: BaseException) -> bool:
@@ -111,8 +120,15 @@ class JobServer:
             script.note(cause)
         if script.caught and _is_misfit(script.caught):
             HarnessFault.raised.append(f"its driver does not fit it: {describe(script.caught)}")
-        outcome = "raised" if script.started else "refused"
-        return {"outcome": outcome, "error": describe(error), "site": self._site(script.caught or error)}
+        by_accident = _is_accident(script.caught)
+        # A ValueError is how a request's model rejects it, before any handler sees it.
+        rejects = error.status < 500 if isinstance(error, ErrorReply) else isinstance(error, ValueError)
+        return {
+            "outcome": "refused" if rejects and not (script.started or by_accident) else "raised",
+            "error": describe(error),
+            "site": self._site(script.caught or error),
+            "by_accident": by_accident,
+        }
 
     def _site(self, error: BaseException | None) -> str:
         return self._code.site_of(frame for frame, _ in walk_tb(error.__traceback__)) if error else ""

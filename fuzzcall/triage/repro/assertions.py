@@ -1,5 +1,7 @@
 """What a regression test asserts. The failure chooses the assertion, and a trial supplies its values."""
 
+from fuzzcall.checks.deviation import prose_of
+from fuzzcall.checks.evidence import Evidence
 from fuzzcall.triage.failure import Failure
 from fuzzcall.trials.trial import BOTH, Trial
 from fuzzcall.values.case import Message
@@ -20,6 +22,10 @@ def _is_cut(trial: Trial) -> bool:
     return trial.output.is_cut(trial.case.delivery)
 
 
+def _deviates(trial: Trial) -> bool:
+    return Evidence(trial.case, trial.output).deviates
+
+
 def _modes_agree(failure: Failure, expected: Message) -> list[str]:
     if failure.verdict.symptom == "calls_disagree":
         finished = f"[:{len(expected.calls)}]" if _is_cut(failure.trial) else ""
@@ -27,7 +33,7 @@ def _modes_agree(failure: Failure, expected: Message) -> list[str]:
             f"stream, whole = (list(calls.values()){finished} for *_, calls in (streamed(), unstreamed()))",
             "assert [(f, json.loads(a)) for f, a in stream] == [(f, json.loads(a)) for f, a in whole]",
         ]
-    text = "[text.strip() for text in {}[:2]]" if failure.trial.output.well_formed else "bool({}[1].strip())"
+    text = "bool({}[1].strip())" if _deviates(failure.trial) else "[text.strip() for text in {}[:2]]"
     return [f"assert {text.format('streamed()')} == {text.format('unstreamed()')}"]
 
 
@@ -35,22 +41,33 @@ def _calls_are_right(failure: Failure, expected: Message) -> list[str]:
     meant = [(call.name, call.arguments) for call in expected.calls]
     if failure.trial.output.message is None:
         return ["assert all(isinstance(json.loads(arguments), dict) for _, arguments in calls.values())"]
+    if failure.verdict.symptom == "closed_cut_call":
+        cut_off = f"list(calls.values())[{len(meant)}:]"
+        return [f'assert not any(arguments.rstrip().endswith("}}") for _, arguments in {cut_off})']
     if _is_cut(failure.trial):
         return [
             f"finished = list(calls.values())[:{len(meant)}]",
             f"assert {_parsed('finished')} == {meant!r}",
         ]
-    if failure.trial.output.well_formed:
+    if not _deviates(failure.trial):
         return [f"assert {_parsed('calls.values()')} == {meant!r}"]
+    if failure.verdict.symptom == "lost_call":
+        prose = len(expected.reasoning + expected.content)
+        return [f"assert len(calls) == {len(meant)} or len((reasoning + content).strip()) > {prose}"]
     return [
         f"parsed, meant = {_parsed('calls.values()')}, {meant!r}",
         "assert all(parsed.count(call) <= meant.count(call) for call in parsed)  # Rejecting a call is fine.",
     ]
 
 
-def _reply_is_right(failure: Failure, expected: Message) -> list[str]:
+def _reply_is_right(failure: Failure, trial: Trial, expected: Message) -> list[str]:
     if failure.verdict.symptom == "call_index":
         return ["assert list(calls) == list(range(len(calls)))"]
+    if failure.verdict.symptom == "nameless_call":
+        return ["assert all(name for name, _ in calls.values())"]
+    if failure.verdict.symptom == "lost_text" and (_deviates(failure.trial) or _is_cut(failure.trial)):
+        words = " ".join(prose_of(Evidence(trial.case, trial.output))).split()
+        return [f"assert all(word in reasoning + content for word in {words!r})"]
     if failure.verdict.symptom == "empty_turn":
         return ["assert calls or content.strip()"]
     if failure.verdict.area != "text":
@@ -73,4 +90,4 @@ def assertions(failure: Failure, trial: Trial) -> list[str]:
         return [f"{run}  # It must not raise."]
     if modes_of(verdict) == BOTH:
         return _modes_agree(failure, expected)
-    return [f"reasoning, content, calls = {run}", *_reply_is_right(failure, expected)]
+    return [f"reasoning, content, calls = {run}", *_reply_is_right(failure, trial, expected)]

@@ -1,0 +1,32 @@
+"""Every check. A check is a function that yields symptoms, and its name is the check's name in reports."""
+
+from collections.abc import Callable, Container, Iterator
+
+from fuzzcall.checks import agreement, replies
+from fuzzcall.checks.evidence import Observation
+from fuzzcall.checks.growth import linear_time
+from fuzzcall.checks.history import history_round_trip
+from fuzzcall.checks.schema import arguments_schema
+from fuzzcall.values.exchange import FATAL
+
+Check = Callable[[Observation], Iterator[str]]
+
+_ANSWERED, _ENDED = ("answered",), ("answered", "raised")
+
+CHECKS: dict[Check, Container[str]] = {
+    replies.terminates: FATAL,
+    replies.arguments_json: _ANSWERED,
+    replies.parallel_order: _ANSWERED,
+    arguments_schema: _ANSWERED,
+    replies.no_leakage: _ANSWERED,
+    replies.expected_match: _ENDED,
+    replies.expected_error: _ENDED,
+    replies.stream_protocol: _ANSWERED,
+    replies.finish_reason: _ANSWERED,
+    agreement.stream_equals_nonstream: _ANSWERED,
+    agreement.split_invariance: _ANSWERED,
+    agreement.irrelevant_change: _ANSWERED,
+    history_round_trip: _ANSWERED,
+    linear_time: _ANSWERED,
+}
+"""Each with the outcomes that it judges. Of two that see one symptom, the earlier one names it."""
