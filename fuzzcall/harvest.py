@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from fuzzcall.families.catalog import load_aimed
 from fuzzcall.replay.replayer import Overrides, Replayer
 from fuzzcall.store import corpus
+from fuzzcall.store.crashers import folder_of
 from fuzzcall.store.export import (
     NEEDS_SIDECAR,
     exported_sample,
@@ -16,8 +17,9 @@ from fuzzcall.store.export import (
     why_no_fixture,
 )
 from fuzzcall.store.records import Record, Sidecar
-from fuzzcall.store.trust import is_harmless
+from fuzzcall.store.trust import is_harmless, require_trusted_model
 from fuzzcall.trials.target import Targets
+from fuzzcall.values.errors import FuzzcallError
 from fuzzcall.values.finding import Finding, Sample
 from fuzzcall.values.verdict import FAILING
 
@@ -44,6 +46,7 @@ class Harvest:
     """If any, only their findings are taken, and replayed on them."""
     plugin: Path | None = None
     include_dos: bool = False
+    include_own_tools: bool = False
 
     def all(self, findings: Sequence[Finding], out: Path) -> Iterator[Harvested]:
         with corpus.locked(self.root):
@@ -58,20 +61,36 @@ class Harvest:
         batch = corpus.Batch(self.root)
         try:
             return [
-                Harvested(each.id, "present") if each.id in present else self._one(each, out / each.id, batch)
+                Harvested(each.shared_id, "present")
+                if each.id in present
+                else self._one(each, folder_of(out, each), batch)
                 for each in findings
             ]
         finally:
             batch.write()
 
+    def _may_publish(self, sample: Sample) -> bool:
+        stalls = sample.verdict.area == "time"
+        return (self.include_dos or not stalls) and (self.include_own_tools or not sample.own_tools)
+
     def _one(self, finding: Finding, folder: Path, batch: corpus.Batch) -> Harvested:
+        id = finding.shared_id
+
         def skipped(reason: str) -> Harvested:
-            return Harvested(finding.id, "skipped", reason)
+            return Harvested(id, "skipped", reason)
 
         if finding.denies_service and not self.include_dos:
             return skipped(
                 "it can be a denial-of-service fault: disclose it privately, or pass --include-dos"
             )
+        if finding.sample.own_tools and not self.include_own_tools:
+            return skipped("it holds text from your --tools: pass --include-own-tools to publish that")
+        finding = finding.but(samples=tuple(filter(self._may_publish, finding.samples)))
+        try:
+            for each in finding.samples:
+                require_trusted_model(each.setup.aim)
+        except FuzzcallError as error:
+            return skipped(str(error))
         # The spec's family.json names each model at a commit.
         pinned = tuple(sample for sample in finding.samples if load_aimed(sample.setup.aim).profile.revision)
         if not pinned:
@@ -88,7 +107,7 @@ class Harvest:
         record = Record.model_validate(data | {"where": str(folder), "sidecar": sidecar_for(sample)})
         result = Replayer(self.targets, Overrides(plugin=self.plugin)).one(record, spec)
         if result.status == "error":
-            return Harvested(finding.id, "error", result.judgement.reason)
+            return Harvested(id, "error", result.judgement.reason)
         if result.judgement.class_ not in FAILING:
             return skipped(result.judgement.reason or f"it no longer fails on {result.label}")
         format = load_aimed(sample.setup.aim)
@@ -98,4 +117,4 @@ class Harvest:
         if alone.judgement.spec_status != "fail":
             data["tags"].append(NEEDS_SIDECAR)
         file = batch.add(finding.engine, format, data, _portable(sample))
-        return Harvested(finding.id, "added", str(file))
+        return Harvested(id, "added", str(file))

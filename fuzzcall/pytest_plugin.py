@@ -26,3 +26,11 @@ def pytest_configure(config: pytest.Config) -> None:
         from fuzzcall.cli.pytest_items import Replaying
 
         config.pluginmanager.register(Replaying(config))
+
+
+def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
+    """A crasher's test runs only when it is named: all have one name, and one may be a stranger's."""
+    is_repro = collection_path.name == "test_repro.py"
+    if is_repro or (collection_path.suffix == ".py" and config.getoption("fuzzcall_engine")):
+        return collection_path.with_name("finding.json").exists() or None
+    return None

@@ -26,6 +26,14 @@ def pytest_collection_modifyitems(items):
             item.add_marker("engine")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def private_folder(tmp_path_factory):
+    """Keeps private findings out of the real home."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FUZZCALL_PRIVATE", str(tmp_path_factory.mktemp("private")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def targets():
     with Targets() as opened:

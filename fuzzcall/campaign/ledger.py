@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
 from fuzzcall.campaign.events import Event, Found, Note
+from fuzzcall.campaign.own_tools import OwnText
 from fuzzcall.campaign.plan import Plan, Result, Round
-from fuzzcall.store import state
+from fuzzcall.store import crashers, state
 from fuzzcall.store.merge import joined, save_merged
 from fuzzcall.strategies.features import FEATURES
 from fuzzcall.triage.investigate import Discovery
@@ -71,7 +72,9 @@ class Ledger:
     def __init__(self, plan: Plan, emit: Callable[[Event], None]) -> None:
         self._plan, self._emit = plan, emit
         self.aims = plan.aims
-        stored = state.resume(plan.out)
+        self._own_text = OwnText(plan.tactics.toolbox.tools) if plan.tactics.toolbox else None
+        stored = state.resume(plan.out, self._note_damage)
+        crashers.load_all(plan.out, self._note_damage)
         self.accounts = {aim: self._open(aim, stored) for aim in _families_first(plan.aims)}
         self.findings: dict[str, Finding] = {}
         self.errors: list[str] = []
@@ -81,6 +84,9 @@ class Ledger:
     @property
     def live(self) -> list[Account]:
         return [account for account in self.accounts.values() if account.live]
+
+    def _note_damage(self, fault: str) -> None:
+        self._emit(Note(f"damaged: {fault}"))
 
     def _open(self, aim: Aim, stored: dict[str, Progress]) -> Account:
         toolbox = self._plan.tactics.toolbox
@@ -116,6 +122,7 @@ class Ledger:
 
     def record(self, round: Round, result: Result) -> None:
         account = self.accounts[round.aim]
+        result = self._own_text.screened(result) if self._own_text else result
         account.now = account.now.plus(result.progress)
         account.engine = account.now.setup.engine if account.now.setup else result.engine
         account.saved += result.saved if result.progress.rounds else round.saved
@@ -128,7 +135,8 @@ class Ledger:
             account.unsupported, account.live = result.unsupported, False
         self._judge(account, result)
         if result.progress.rounds:
-            state.update(self._plan.out, account.key, lambda stored: _advanced(stored, round, result))
+            own_tools = self._own_text is not None
+            state.update(self._plan.out, account.key, lambda old: _advanced(old, round, result), own_tools)
 
     def amend(self, finding: Finding) -> None:
         self.findings[finding.id] = finding

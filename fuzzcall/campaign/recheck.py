@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
+from pathlib import Path
 from typing import TypeVar
 
 from fuzzcall.campaign.ledger import Ledger
 from fuzzcall.campaign.tasks import Question, recheck
+from fuzzcall.store import crashers, private
 from fuzzcall.store.baseline import Known
-from fuzzcall.values.finding import Aim, Finding
+from fuzzcall.values.finding import PRIVATE_TITLE, Aim, Finding, opaque
 
 _Key = TypeVar("_Key")
 
@@ -60,8 +62,9 @@ def compare_versions(ledger: Ledger, lanes: Sequence[Executor]) -> None:
 def fixed_since(baseline: Mapping[str, Known], ledger: Ledger, lanes: Sequence[Executor]) -> list[str]:
     """The baseline's findings whose case now passes. One that the run cannot try is not called fixed."""
     versions, asked = versions_of(ledger), {}
+    found = {*ledger.findings, *map(opaque, ledger.findings)}
     for id, known in baseline.items():
-        if known.aim and known.case and id not in ledger.findings and known.engine in versions:
+        if known.aim and known.case and id not in found and known.engine in versions:
             newest = list(versions[known.engine])[-1]
             for aim in ledger.aims:
                 if (aim.engine, aim.format, aim.tool_parser) == (
@@ -82,9 +85,22 @@ def _known(finding: Finding) -> Known:
     return known if sample.after else known.but(case=sample.case, verdict=sample.verdict)
 
 
+def with_private_cases(baseline: Mapping[str, Known], out: Path) -> dict[str, Known]:
+    """A private entry has no case, but the machine that found it still does."""
+    root = private.root_of(out)
+    stored = crashers.load_all(root, lambda _: None) if root and baseline else []
+    return {**baseline, **{f.shared_id: _known(f) for f in stored if f.private and f.shared_id in baseline}}
+
+
+def _shared(id: str, known: Known, is_private: bool) -> tuple[str, Known]:
+    if is_private or (known.verdict and known.verdict.area == "time"):
+        return opaque(id), Known(title=PRIVATE_TITLE, engine=known.engine, aim=known.aim)
+    return id, known
+
+
 def updated_baseline(
     baseline: Mapping[str, Known], findings: Sequence[Finding], fixed: Sequence[str]
 ) -> dict[str, Known]:
     """An entry leaves only once it is seen to be fixed: a short run misses most of what a long one found."""
-    found = {finding.id: _known(finding) for finding in findings}
-    return found | {id: known for id, known in baseline.items() if id not in fixed}
+    found = [_shared(f.id, _known(f), f.private) for f in findings if not f.is_in(baseline)]
+    return dict([*found, *(_shared(id, known, False) for id, known in baseline.items() if id not in fixed)])

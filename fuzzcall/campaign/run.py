@@ -10,7 +10,7 @@ from fuzzcall.campaign.events import Event, Note, Status
 from fuzzcall.campaign.interrupts import uninterrupted
 from fuzzcall.campaign.ledger import Ledger
 from fuzzcall.campaign.plan import Plan, Result, Round
-from fuzzcall.campaign.recheck import compare_versions, fixed_since, versions_of
+from fuzzcall.campaign.recheck import compare_versions, fixed_since, versions_of, with_private_cases
 from fuzzcall.campaign.schedule import ByCases, ByTime
 from fuzzcall.campaign.tasks import play
 from fuzzcall.store.baseline import Known
@@ -38,6 +38,8 @@ class Summary:
     interrupted: bool
     engines: dict[Aim, str] = field(default_factory=dict)
     """Every target in the order given, with its engine's name if that was started."""
+    origins: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """For a finding, the user's tools that it came from."""
 
     @property
     def refusals(self) -> list[str]:
@@ -127,7 +129,7 @@ def run_campaign(
         campaign.spend()
         ledger.close()
         compare_versions(ledger, lanes)
-        fixed = fixed_since(baseline or {}, ledger, lanes)
+        fixed = fixed_since(with_private_cases(baseline or {}, plan.out), ledger, lanes)
     except KeyboardInterrupt:
         interrupted = True
         campaign.salvage()
@@ -143,5 +145,6 @@ def run_campaign(
         versions={engine: list(specs.values()) for engine, specs in versions_of(ledger).items()},
         fixed=fixed,
         interrupted=interrupted,
+        origins={id: names for a in accounts for id, names in (a.now.origins | a.before.origins).items()},
         engines={account.aim: account.engine for account in accounts},
     )

@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Sequence
 
 from fuzzcall.campaign.guided.search import GuidedSearch
+from fuzzcall.campaign.own_tools import OwnToolsSearch
 from fuzzcall.campaign.plan import Result, Round
 from fuzzcall.campaign.search import Search
 from fuzzcall.triage.failure import alike
@@ -35,7 +36,9 @@ def _play(round: Round) -> Result:
     except FuzzcallError as error:
         return Result(error=str(error), engine_broken=True)
     try:
-        search = GuidedSearch if round.tactics.atheris else Search
+        search = (
+            GuidedSearch if round.tactics.atheris else OwnToolsSearch if round.tactics.toolbox else Search
+        )
         return search(_targets.open(round.aim), round).run()
     except UnsupportedError as error:
         return Result(engine=engine.name, unsupported=str(error))
@@ -45,7 +48,8 @@ def _play(round: Round) -> Result:
         # One broken target must not end a night's run.
         frame = traceback.extract_tb(error.__traceback__)[-1]
         where = f"{round.aim.format} on {round.aim.engine}"
-        return Result(error=f"{where}: a fault in fuzzcall, {error!r} in {frame.name}, line {frame.lineno}.")
+        cause = type(error).__name__ if round.tactics.toolbox else repr(error)  # It may quote the tools.
+        return Result(error=f"{where}: a fault in fuzzcall, {cause} in {frame.name}, line {frame.lineno}.")
 
 
 def _still_fails(target: Target, case: Case, known: Verdict | None) -> bool | None:

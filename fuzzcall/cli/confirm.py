@@ -21,12 +21,14 @@ def command(
     from fuzzcall.cli.shared import notify, print_json
     from fuzzcall.report.confirm import describe_confirmation
     from fuzzcall.store import confirmations, crashers
+    from fuzzcall.store.trust import require_trusted_model
     from fuzzcall.triage.confirm import confirm, server_aim
     from fuzzcall.trials.target import Targets
     from fuzzcall.values.verdict import FAILING
 
     folder = confirmations.crasher_folder(finding, out)
     found = crashers.load(folder)
+    require_trusted_model(found.sample.setup.aim)
     with Targets(notify) as targets:
         confirmation, reply = confirm(targets.open(server_aim(found, engine)), found)
     script = confirmations.record(folder, confirmation)

@@ -15,6 +15,9 @@ def command(
     ),
     engines: options.Engines = None,
     plugin: options.Plugin = None,
+    include_own_tools: Annotated[
+        bool, typer.Option("--include-own-tools", help="Also take findings that hold text from --tools.")
+    ] = False,
     include_dos: Annotated[
         bool, typer.Option("--include-dos", help="Also take hangs and superlinear time.")
     ] = False,
@@ -23,18 +26,23 @@ def command(
     """Replay findings, and add them to a corpus as regression fixtures."""
     from collections import Counter
 
-    from fuzzcall.cli.shared import notify, print_json
+    from fuzzcall.cli.shared import notify, notify_damage, print_json
     from fuzzcall.harvest import Harvest
     from fuzzcall.report.text import one_line
     from fuzzcall.store import crashers
     from fuzzcall.trials.target import Targets
     from fuzzcall.values.errors import FuzzcallError
 
-    if not (findings := crashers.load_all(out)):
-        raise FuzzcallError(f"{out}: holds no findings. Run `fuzzcall run` first, or pass --out.")
+    damaged: list[str] = []
+    if not (findings := crashers.load_all(out, damaged.append)):
+        nothing = f"{out}: holds no findings. Run `fuzzcall run` first, or pass --out."
+        raise FuzzcallError(damaged[0] if damaged else nothing)
+    for fault in damaged:
+        notify_damage(fault)
     results = []
     with Targets(notify) as targets:
-        for each in Harvest(targets, corpus, engines or (), plugin, include_dos).all(findings, out):
+        harvest = Harvest(targets, corpus, engines or (), plugin, include_dos, include_own_tools)
+        for each in harvest.all(findings, out):
             results.append(each)
             if not as_json and each.status != "present":
                 print(one_line(f"{each.status} {each.id}: {each.detail}"), flush=True)
@@ -44,4 +52,4 @@ def command(
     else:
         tally = f"{count['added']} added, {count['present']} already there, {count['skipped']} skipped"
         print(one_line(f"{corpus}: {tally}."))
-    raise typer.Exit(2 if count["error"] else 0)
+    raise typer.Exit(2 if count["error"] or damaged else 0)

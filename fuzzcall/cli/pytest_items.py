@@ -11,10 +11,11 @@ from fuzzcall.cli.shared import failing_classes, notify
 from fuzzcall.engines import specs
 from fuzzcall.replay.replayer import Overrides, Replayer
 from fuzzcall.replay.result import Gate, Result
+from fuzzcall.report.privacy import asked_to_show, concealed, keyed
 from fuzzcall.report.replay import detail
 from fuzzcall.report.text import one_line
-from fuzzcall.store import baseline, crashers
-from fuzzcall.store.stored import Stored, gather, is_fixture_file
+from fuzzcall.store import baseline, crashers, private
+from fuzzcall.store.stored import Crasher, Stored, gather, is_fixture_file
 from fuzzcall.trials.target import Targets
 from fuzzcall.untested import NOTHING_REPLAYED, replay_gaps
 from fuzzcall.values.errors import FuzzcallError
@@ -65,7 +66,7 @@ class Replaying:
         # A project has other JSONL files. Those of a corpus sit beside a family.json.
         in_corpus = is_fixture_file(file_path) and file_path.with_name("family.json").is_file()
         named = file_path.suffix.lower() == ".jsonl" and parent.session.isinitpath(file_path)
-        if in_corpus or named or file_path.name == crashers.FINDING:
+        if in_corpus or named or file_path.name in (crashers.FINDING, private.POINTER):
             return StoredFile.from_parent(parent, path=file_path, replaying=self)
         return None
 
@@ -77,12 +78,15 @@ class StoredFile(pytest.File):
 
     def collect(self) -> Iterator[pytest.Item]:
         try:
-            items = gather([self.path])
+            root = private.root_of(self.path.parent) if self.path.name == private.POINTER else self.path
+            items = gather([root]) if root and root.exists() else []
         except FuzzcallError as error:
             raise self.CollectError(one_line(str(error))) from error
         for stored in items:
             for engine in self._replaying.engines:
-                name = one_line(f"{stored.id}[{engine}]")
+                name = one_line(
+                    f"{stored.finding.shared_id if isinstance(stored, Crasher) else stored.id}[{engine}]"
+                )
                 yield Replay.from_parent(
                     self, name=name, stored=stored, engine=engine, replaying=self._replaying
                 )
@@ -100,6 +104,8 @@ class Replay(pytest.Item):
             result = self._replaying.replayer.one(self._stored, self._engine)
         except FuzzcallError as error:
             raise pytest.fail.Exception(one_line(str(error)), pytrace=False) from None
+        result = keyed(result, gate.known)
+        result = result if asked_to_show() else concealed(result)
         judgement = result.judgement
         reason = one_line(judgement.reason)
         self._replaying.results.append(result)

@@ -40,6 +40,7 @@ def command(
     from fuzzcall.replay.result import Gate
     from fuzzcall.replay.spec import strategies_named
     from fuzzcall.report.junit import error_cases, write_junit
+    from fuzzcall.report.privacy import asked_to_show, at_own_terminal, concealed, keyed
     from fuzzcall.report.replay import junit_cases, results_json, show_results
     from fuzzcall.store import baseline
     from fuzzcall.store.stored import gather
@@ -56,7 +57,11 @@ def command(
         plugin=plugin,
         strategies=strategies_named(strategies),
     )
-    if not (items := select(gather(paths), families or (), ids or ())):
+    damaged: list[str] = []
+    stored = gather(paths, damaged.append)
+    if damaged and not stored:
+        raise FuzzcallError(damaged[0])
+    if not (items := select(stored, families or (), ids or ())):
         raise FuzzcallError(f"{' '.join(map(str, paths))}: nothing to replay. Check the paths and --family.")
     with Targets(notify) as targets:
         running = Replayer(targets, overrides).all(items, engines or ())
@@ -64,22 +69,24 @@ def command(
         quiet = not console.is_terminal
         results = list(track(running, "Replaying", total, console=console, transient=True, disable=quiet))
 
-    errors = replay_gaps(results, families or (), gate.known)
+    results = [keyed(result, gate.known) for result in results]
+    shared = list(map(concealed, results))
+    errors = [*damaged, *replay_gaps(shared, families or (), gate.known)]
     if not any(result.tested for result in results):
         errors.append(NOTHING_REPLAYED)
     # Neither a file nor the summary may be lost because the other cannot be written.
     try:
         if update_baseline and baseline_file:
-            gate = Gate(gate.failing, gate.updated(results))
+            gate = Gate(gate.failing, gate.updated(shared))
             baseline.save(baseline_file, dict(gate.known))
             notify(f"Wrote {len(gate.known)} known failures to {baseline_file}.")
         if junit:
-            write_junit(junit, [*junit_cases(results, gate), *error_cases(errors)])
+            write_junit(junit, [*junit_cases(shared, gate), *error_cases(errors)])
     finally:
         if as_json:
-            print_json(results_json(results, gate) | {"errors": errors})
+            print_json(results_json(results if asked_to_show() else shared, gate) | {"errors": errors})
         else:
-            show_results(results, gate)
+            show_results(results if at_own_terminal() else shared, gate)
     for error in errors:
         notify(f"fuzzcall: {error}")
     raise typer.Exit(2 if errors else gate.exit_code(results))

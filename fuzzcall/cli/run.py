@@ -54,6 +54,7 @@ def command(
     from fuzzcall.report.junit import write_junit
     from fuzzcall.report.live import watcher
     from fuzzcall.report.machine import summary_json, summary_junit
+    from fuzzcall.report.privacy import at_own_terminal
     from fuzzcall.report.summary import show_summary
     from fuzzcall.store import baseline as baselines
     from fuzzcall.store.tools import read_tools
@@ -70,7 +71,12 @@ def command(
     seed = secrets.randbelow(10**6) if seed is None else seed
     aims = aims_of(engine, family, model, tool_parser, reasoning_parser, plugin)
     known = baselines.load(baseline, update_baseline).known
-    toolbox = read_tools(tools, notify, seed) if tools else None
+    skipped: list[str] = []
+    toolbox = read_tools(tools, notify if at_own_terminal() else skipped.append, seed) if tools else None
+    if skipped:
+        notify(
+            f"{tools}: skipping {len(skipped)} of the tools. Run this at a terminal to see which, and why."
+        )
     tactics = Tactics(toolbox, fail_on is options.FailOn.policy, atheris=mode is options.Mode.atheris)
     if tactics.atheris and not cluster:
         atheris_site()
@@ -87,7 +93,7 @@ def command(
 
     classes = failing_classes(fail_on)
     accepted = updated_baseline(known, summary.findings, summary.fixed) if update_baseline else known
-    failing = {f.id for f in summary.findings if f.verdict.class_ in classes and f.id not in accepted}
+    failing = {f.id for f in summary.findings if f.verdict.class_ in classes and not f.is_in(accepted)}
     summary = with_run_gaps(summary, [aims[0].format] if model else family or (), known, bool(failing))
     # Neither a file nor the summary may be lost because the other cannot be written.
     try:

@@ -18,6 +18,10 @@ def notify(line: str) -> None:
     print(one_line(line), file=sys.stderr, flush=True)
 
 
+def notify_damage(fault: str) -> None:
+    notify(f"damaged: {fault}")
+
+
 def print_json(data: object) -> None:
     print(json.dumps(data, indent=1))
 

@@ -1,6 +1,8 @@
 """Build and cache the Python environment of an engine's release, from its recipe."""
 
+import csv
 import hashlib
+import os
 import re
 import shutil
 import sys
@@ -68,14 +70,29 @@ class Environment:
     def built(self) -> bool:
         return self.python.exists()
 
+    def _is_whole(self) -> bool:
+        """Whether each file of code has a size that an installed package records for it."""
+        try:
+            (site,) = self._folder.glob("lib/*/site-packages")
+            sizes: dict[str, set[int]] = {}
+            for package in site.glob("*.dist-info"):
+                for name, _, size in csv.reader((package / "RECORD").read_text("utf-8").splitlines()):
+                    if size and name.endswith((".py", ".so")) and not name.startswith(".."):
+                        sizes.setdefault(name, set()).add(int(size))
+            # Path's own stat would take three times as long over these ten thousand files.
+            whole = all(os.stat(f"{site}/{name}").st_size in known for name, known in sizes.items())  # noqa: PTH116
+        except (OSError, ValueError, csv.Error):
+            return False
+        return whole and bool(sizes) and self.built and (self._folder / "pyvenv.cfg").is_file()
+
     def build(self, notify: Callable[[str], None]) -> None:
-        if self.built:
+        if self._is_whole():
             return
-        notify(f"building {self._engine} {self._version} (first use)")
+        notify(f"building {self._engine} {self._version} ({'damaged' if self.built else 'first use'})")
         try:
             self._folder.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(f"{self._folder}.lock"):
-                if not self.built:
+                if not self._is_whole():
                     self._install()
         except OSError as error:
             raise FuzzcallError(
@@ -90,6 +107,8 @@ class Environment:
         # No bytecode is compiled here: a worker imports, and so caches, only a small part of these files.
         draft = Path(f"{self._folder}.draft")
         install = ["pip", "install", "--directory", str(draft), "--python", str(draft / "bin" / "python")]
+        # uv links files from its own cache, which may then share the damage.
+        install += ["--no-cache"] * self.built
         shutil.rmtree(draft, ignore_errors=True)
         try:
             run_uv(["venv", "--no-project", "--relocatable", "--python", sys.executable, draft])
@@ -97,7 +116,7 @@ class Environment:
                 run_uv([*install, "--no-deps", *self._no_deps])
             if self._packages:
                 run_uv([*install, *self._packages])
-            shutil.rmtree(self._folder, ignore_errors=True)  # Left over if its interpreter was removed.
+            shutil.rmtree(self._folder, ignore_errors=True)
             draft.rename(self._folder)
         finally:
             shutil.rmtree(draft, ignore_errors=True)

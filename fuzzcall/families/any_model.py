@@ -7,13 +7,13 @@ from pathlib import Path
 
 from jinja2 import TemplateSyntaxError
 
-from fuzzcall.families import conversation
+from fuzzcall.families import conversation, named_models
 from fuzzcall.families.folder import TokenizerFile, model_folder
 from fuzzcall.families.format import Format
 from fuzzcall.families.model_files import ModelFiles, read_model
 from fuzzcall.families.probes import PROBE, PROBE_TOOL, SENTINEL, probe_with
 from fuzzcall.families.profile import Dialect, Profile, Tokens
-from fuzzcall.families.renderer import template_renderer
+from fuzzcall.families.time_limit import SlowTemplateError, limited_renderer
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.case import Message, Request
 from fuzzcall.values.errors import DiscardError, FuzzcallError
@@ -34,6 +34,7 @@ _USER: JsonObject = {"role": "user", "content": "Go on."}
 
 def learn_format(name: str) -> Format:
     model = read_model(name)
+    named_models.remember(model.origin)
     dialect = _learn_calls(name, model)
     dialect = _learn_thinking(model, dialect)
     profile = Profile(
@@ -57,7 +58,7 @@ def learn_format(name: str) -> Format:
         content=lambda: definition,
     )
     folder = model_folder(profile, model.template, tokenizer)
-    renderer = template_renderer(model.template, dialect, model.named_tokens)
+    renderer = limited_renderer(model, dialect)
     format = Format(
         profile, renderer, tokenizer.load(folder / tokenizer.file), folder, model.template, model.origin
     )
@@ -69,7 +70,7 @@ class _Trial:
     """Renders with a guess at the dialect. A template that raises renders nothing."""
 
     def __init__(self, model: ModelFiles, dialect: Dialect) -> None:
-        self._render = template_renderer(model.template, dialect, model.named_tokens)
+        self._render = limited_renderer(model, dialect)
         self._dialect = dialect
         self.error: Exception | None = None
 
@@ -79,6 +80,8 @@ class _Trial:
         turns = (turns if len(turns) > 1 else [*turns, _USER]) if reply else turns[:1]
         try:
             return self._render([_USER, *turns], [PROBE_TOOL.wire()], kwargs)
+        except SlowTemplateError:
+            raise
         except Exception as error:
             self.error = error
             return ""

@@ -25,6 +25,8 @@ _ADVICE = {
     405: "check that --base-url ends as in http://HOST:PORT/v1",
 }
 _LONGEST_ERROR = 200
+_BROKE_OFF = "reply: broke off"
+_PLAIN: JsonObject = {"messages": [{"role": "user", "content": "Count to twenty."}], "max_tokens": 64}
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,15 @@ class Deployment:
 
     async def ask(self, body: JsonObject) -> tuple[Reply, JsonObject]:
         """The reply, and its body if it was not streamed. `refused` is whatever no model caused."""
+        reply, whole = await self._ask(body)
+        if reply.error == _BROKE_OFF:
+            # A parser that raises drops this request's reply again, and not a plain one's.
+            repeats = (await self._ask(body))[0].error == _BROKE_OFF
+            if repeats and (await self._ask({**_PLAIN, "stream": body["stream"]}))[0].outcome == "answered":
+                return reply.but(outcome="raised"), whole
+        return reply, whole
+
+    async def _ask(self, body: JsonObject) -> tuple[Reply, JsonObject]:
         if self.requests >= self._most_requests:
             raise SpentError
         self.requests += 1
@@ -133,8 +144,10 @@ class Deployment:
         if answer.status != 200:
             # 500 is how servers report a parser's exception. The others come from limits and gateways.
             return self._failed(f"HTTP {answer.status}: {error_text(answer.body)}", answer.status == 500)
+        if answer.broke_off(streamed):
+            return self._failed(_BROKE_OFF)
         bodies = answer.events if streamed else [answer.body]
-        if error := next(filter(None, map(error_text, bodies)), None if answer.complete else "broke off"):
+        if error := next(filter(None, map(error_text, bodies)), None):
             return self._failed(f"reply: {error}", raised=True)
         if not any(body.get("choices") for body in bodies):
             raise ValueError

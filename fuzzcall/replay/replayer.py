@@ -19,7 +19,7 @@ from fuzzcall.store.tool_shapes import require_valid_schema
 from fuzzcall.store.trust import trusted_aim
 from fuzzcall.trials.target import Target, Targets
 from fuzzcall.values.errors import DiscardError, FuzzcallError, HarnessError, UnsupportedError
-from fuzzcall.values.finding import Aim, Sample
+from fuzzcall.values.finding import Aim, Sample, opaque
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Overrides:
 def select(items: Sequence[Stored], families: Sequence[str], ids: Sequence[str]) -> list[Stored]:
     """An id may leave out its family."""
     wanted = {each.strip().lower() for each in ids}
-    names = [{item.id.lower(), item.id.lower().partition("/")[2]} for item in items]
+    names = [{item.id.lower(), item.id.lower().partition("/")[2], opaque(item.id)} for item in items]
     if missing := wanted.difference(*names):
         raise FuzzcallError(f"--id {min(missing)}: nothing has this id. Check the paths.")
     slugs = {profile.slug for profile in catalog.select(families)}
@@ -59,6 +59,12 @@ def _stored_aim(item: Stored) -> Aim | None:
     if isinstance(item, Crasher):
         return item.finding.sample.setup.aim
     return item.sidecar.aim if item.sidecar else None
+
+
+def _is_private(item: Stored, judgement: Judgement) -> bool:
+    if any(way.area == "time" for way in judgement.ways):
+        return True
+    return isinstance(item, Crasher) and any(sample.private for sample in item.finding.samples)
 
 
 class Replayer:
@@ -103,6 +109,7 @@ class Replayer:
             spec=aim.engine,
             baseline_key=item.id if own_engine else f"{engine.name}:{item.id}",
             format=aim.format,
+            private=_is_private(item, judgement),
             found_here=own_engine or (stored is not None and stored.engine.partition("@")[0] == engine.name),
             setup=target.setup if target else None,
             ran=ran,
@@ -111,8 +118,9 @@ class Replayer:
 
     def _aim(self, item: Stored, spec: str | None) -> Aim:
         given = self._overrides
+        stored = _stored_aim(item) or Aim(engine=specs.DEFAULT, format="")
         try:
-            aim = trusted_aim(_stored_aim(item) or Aim(engine=specs.DEFAULT, format=""), spec, given.plugin)
+            aim = trusted_aim(stored.but(model=None) if given.model else stored, spec, given.plugin)
         except FuzzcallError as error:
             raise FuzzcallError(f"{item.where}: {error}") from error
         return aim.but(

@@ -49,6 +49,8 @@ class Result(Value):
     """Empty when no profile matches the item."""
     found_here: bool = False
     """Whether the item was found on an engine of this name."""
+    private: bool = False
+    """Whether the item is private, or stalls the engine."""
     setup: Setup | None = None
     """None when the format could not be opened."""
     ran: tuple[str, ...] = ()
@@ -90,7 +92,8 @@ class Gate:
         if known is None or not self.counts(result):
             return self.counts(result)
         ways = [way for way in result.judgement.ways if way.class_ in self.failing]
-        if before := known.ways or (result.baseline_key == result.id and result.judgement.stored_ways):
+        is_own = result.found_here or result.baseline_key == result.id
+        if before := known.ways or (is_own and result.judgement.stored_ways):
             return not all(any(map(way.same_way, before)) for way in ways)
         # An entry without ways has a title, which ends in its worst harm.
         worst = min(ways, key=lambda way: way.rank, default=None)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fuzzcall.engines.traits import traits_of
+from fuzzcall.store.trust import is_harmless
 from fuzzcall.values.case import Message
 from fuzzcall.values.finding import Finding, Sample
 from fuzzcall.values.reply import Reply
@@ -78,6 +79,19 @@ def notes(finding: Finding) -> Iterator[str]:
         yield f"It fails on {', '.join(finding.fails_on)} and passes on {', '.join(finding.passes_on)}."
     if confirmation := finding.confirmation:
         yield f"On {confirmation.server}: {confirmation.status}."
+
+
+def stored_replay_command(finding: Finding, folder: Path) -> str:
+    """For a finding that may be a stranger's. What it would have the reader run is left to fill in."""
+    sample, aim = finding.sample, finding.sample.setup.aim
+    blank = aim.but(
+        engine=aim.engine if is_harmless(aim.engine) else "ENGINE", plugin=aim.plugin and "PLUGIN"
+    )
+    return replay_command(finding.but(samples=(sample.but(setup=sample.setup.but(aim=blank)),)), folder)
+
+
+def confirm_command(folder: Path) -> str:
+    return shlex.join(["fuzzcall", "confirm", str(folder)])
 
 
 def replay_command(finding: Finding, folder: Path) -> str:

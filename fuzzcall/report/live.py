@@ -9,6 +9,7 @@ from rich.live import Live
 from rich.text import Text
 
 from fuzzcall.campaign.events import Event, Found, Note, Status
+from fuzzcall.report.privacy import title_of
 from fuzzcall.report.text import one_line
 
 _FEWEST_SECONDS_BETWEEN_LINES, _MOST_SECONDS_BETWEEN_LINES = 10, 300
@@ -33,7 +34,7 @@ def watcher() -> Iterator[Callable[[Event], None]]:
             case Note(line):
                 console.print(Text(one_line(line)))
             case Found(finding):
-                console.print(Text(one_line(f"found {finding.id}: {finding.title}")))
+                console.print(Text(one_line(f"found {finding.shared_id}: {title_of(finding)}")))
             case Status() if console.is_interactive:
                 live.update(Text(_status_line(event), style="bold"), refresh=True)
             case Status() if event.seconds >= next_line:

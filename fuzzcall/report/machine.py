@@ -6,18 +6,22 @@ from pathlib import Path
 from fuzzcall.campaign.run import Summary
 from fuzzcall.report.describe import replay_command
 from fuzzcall.report.junit import JunitCase, error_cases
+from fuzzcall.report.privacy import asked_to_show
 from fuzzcall.report.summary import changes
 from fuzzcall.report.terminal import show_finding
+from fuzzcall.store.crashers import folder_of
 from fuzzcall.store.export import fixture_record
 from fuzzcall.store.state import summarise
 from fuzzcall.values.base import JsonObject
-from fuzzcall.values.finding import Finding
+from fuzzcall.values.finding import PRIVATE_TITLE, Finding
 
 
 def finding_json(finding: Finding, folder: Path) -> JsonObject:
     setup, verdict = finding.sample.setup, finding.verdict
-    return {
-        "id": finding.id,
+    folder = folder_of(folder.parent, finding) if finding.private else folder
+    facts: JsonObject = {
+        "id": finding.shared_id,
+        "private": finding.private,
         "engine": finding.engine,
         "version": setup.version,
         "family": setup.family,
@@ -29,10 +33,14 @@ def finding_json(finding: Finding, folder: Path) -> JsonObject:
         "modes": finding.modes,
         "title": finding.title,
         "output": finding.sample.output,
-        "fixture": fixture_record(finding),
+        "fixture": fixture_record(finding if finding.private else finding.shared),
         "crasher": str(folder),
         "command": replay_command(finding, folder),
     }
+    if finding.private and not asked_to_show():
+        blank = dict.fromkeys(("parser", "check", "symptom", "output", "fixture"))
+        return facts | blank | {"title": PRIVATE_TITLE, "modes": []}
+    return facts
 
 
 def summary_json(summary: Summary, out: Path, baseline: Collection[str]) -> JsonObject:
@@ -43,7 +51,7 @@ def summary_json(summary: Summary, out: Path, baseline: Collection[str]) -> Json
         "parses": summary.parses,
         "interrupted": summary.interrupted,
         "findings": [
-            finding_json(finding, out / finding.id) | {"new": finding.id not in baseline}
+            finding_json(finding, out / finding.id) | {"new": not finding.is_in(baseline)}
             for finding in summary.findings
         ],
         **changes(summary),
@@ -65,9 +73,10 @@ def summary_json(summary: Summary, out: Path, baseline: Collection[str]) -> Json
 def summary_junit(summary: Summary, out: Path, failing: Collection[str]) -> Iterator[JunitCase]:
     """A case for each finding, each error, and each target that had no failing finding."""
     for finding in summary.findings:
-        detail = show_finding(finding, out / finding.id)
+        detail = show_finding(finding, out / finding.id, shared=True)
+        title = PRIVATE_TITLE if finding.private else finding.title
         yield JunitCase(
-            finding.engine, finding.id, "fail" if finding.id in failing else "skip", finding.title, detail
+            finding.engine, finding.shared_id, "fail" if finding.id in failing else "skip", title, detail
         )
     for progress in summary.progress:
         if progress.setup and progress.judged and not any(c.finding in failing for c in progress.causes):

@@ -119,6 +119,7 @@ def _result_json(result: Result, gate: Gate) -> JsonObject:
         "engine": result.engine,
         "version": result.version,
         "spec": result.spec,
+        "private": result.private,
         "status": result.status,
         "spec_status": judgement.spec_status,
         "class": judgement.class_,

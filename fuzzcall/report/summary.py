@@ -7,6 +7,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from fuzzcall.campaign.run import Summary
+from fuzzcall.report.privacy import at_own_terminal, title_of
 from fuzzcall.report.terminal import show_finding
 from fuzzcall.report.text import one_line, visible
 from fuzzcall.values.finding import Finding
@@ -60,9 +61,9 @@ def changes(summary: Summary) -> dict[str, list[str]]:
     for finding in summary.findings:
         first, last = summary.versions[finding.engine][0], summary.versions[finding.engine][-1]
         if first in finding.fails_on and last in finding.passes_on:
-            fixed.append(finding.id)
+            fixed.append(finding.shared_id)
         elif first in finding.passes_on and last in finding.fails_on:
-            regressed.append(finding.id)
+            regressed.append(finding.shared_id)
     return {"fixed": fixed, "regressed": regressed}
 
 
@@ -73,15 +74,18 @@ def _show_findings(findings: list[Finding], out: Path) -> list[str]:
     chosen = [finding.id for turn in turns for finding in turn if finding][:_MOST_IN_FULL]
     shown = [show_finding(finding, out / finding.id) for finding in findings if finding.id in chosen]
     if rest := [finding for finding in findings if finding.id not in chosen]:
-        listed = [one_line(f"{each.verdict.class_}: {each.title} ({each.id})") for each in rest]
+        listed = [one_line(f"{each.verdict.class_}: {title_of(each)} ({each.shared_id})") for each in rest]
         heading = one_line(f"{len(rest)} more, each with its own folder in {out}:")
         shown.append("\n  ".join([heading, *_capped(listed, _MOST_LISTED)]))
     return shown
 
 
 def show_summary(summary: Summary, out: Path, baseline: Collection[str]) -> str:
-    new = [finding for finding in summary.findings if finding.id not in baseline]
+    new = [finding for finding in summary.findings if not finding.is_in(baseline)]
     lines = [*_by_parser(summary.progress), "", *_set_aside(summary.progress)]
+    if at_own_terminal():
+        origins = ((f.shared_id, summary.origins[f.id]) for f in new if f.id in summary.origins)
+        lines += [one_line(f"{id} came from your tool {', '.join(names)}") for id, names in origins]
     if summary.unsupported:
         lines.append(f"unsupported: {len(summary.unsupported)} of the targets (--json says why)")
     refused = [f"unsupported: the engine refused requests ({reason})" for reason in summary.refusals]

@@ -12,8 +12,10 @@ from fuzzcall.report.describe import (
     notes,
     replay_command,
 )
+from fuzzcall.report.privacy import SHOW, at_own_terminal
 from fuzzcall.report.text import visible
-from fuzzcall.values.finding import Finding, Sample
+from fuzzcall.store.crashers import folder_of
+from fuzzcall.values.finding import PRIVATE_TITLE, Finding, Sample
 
 _MOST_CHARACTERS = 400
 _MOST_SOURCE_LINES = 4
@@ -46,8 +48,22 @@ def _passing(finding: Finding) -> list[str]:
     return [f"without {explanation.passing_change}" if same_output else explanation.passing_output]
 
 
-def show_finding(finding: Finding, folder: Path | None = None) -> str:
-    """`folder` is the crasher's own."""
+def _show_private(finding: Finding, folder: Path | None) -> str:
+    lines = [
+        f"{finding.verdict.class_}: {PRIVATE_TITLE} on {finding.engine} ({finding.shared_id})",
+        *_field("note", [f"It is shown only at a terminal, or with {SHOW}=1."]),
+        *([f"  {'reproduce':<11}{replay_command(finding, folder)}"] if folder else []),
+    ]
+    return visible("\n".join(lines))
+
+
+def show_finding(finding: Finding, folder: Path | None = None, shared: bool = False) -> str:
+    """`folder` is the crasher's own. `shared` text goes into a file, whoever is at the terminal."""
+    folder = folder and folder_of(folder.parent, finding) if finding.private else folder
+    if shared or not at_own_terminal():
+        if finding.private:
+            return _show_private(finding, folder)
+        finding = finding.shared
     sample, explanation = finding.sample, finding.explanation
     setup, verdict = sample.setup, sample.verdict
     source = [f"{line.file}:{line.line}  {line.text.strip()}" for line in explanation.lines]

@@ -1,16 +1,43 @@
 """The crashers folder: one folder for each finding, named by its id."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
 
-from fuzzcall.store.files import read_value, write_text, write_value
+from fuzzcall.store import private
+from fuzzcall.store.files import read_value, refuse_link, write_text, write_value
 from fuzzcall.values.errors import FuzzcallError
 from fuzzcall.values.finding import Finding
+from fuzzcall.values.verdict import SYMPTOMS
 
 FINDING = "finding.json"
+Damaged = Callable[[str], None]
+"""Is told of each file that cannot be read. Without one, such a file raises."""
+
+_OWN_ENTRIES = (".lock", ".writing-", private.POINTER, "campaign.sqlite", "report.html", "shrunk")
+_OUT_OF_PYTEST = {
+    "conftest.py": "# Keeps fuzzcall's regression tests out of your suite. Name one to run it.\n"
+    'collect_ignore_glob = ["*.py"]\n',
+    "__init__.py": "# Keeps the conftest.py beside this file from taking the place of your own.\n",
+}
+
+
+@dataclass(frozen=True)
+class Crasher:
+    finding: Finding
+    where: str
+    """Its folder."""
+
+    @property
+    def id(self) -> str:
+        return self.finding.id
+
+    @property
+    def family(self) -> str:
+        return self.finding.sample.setup.family
 
 
 def is_crasher(path: Path) -> bool:
@@ -19,17 +46,50 @@ def is_crasher(path: Path) -> bool:
 
 def load(path: Path) -> Finding:
     """`path` is a crasher's folder or its finding.json."""
-    return read_value(Finding, path if path.name == FINDING else path / FINDING)
+    file = path if path.name == FINDING else path / FINDING
+    finding = read_value(Finding, file)
+    for sample in finding.samples:
+        if sample.verdict.symptom not in SYMPTOMS or sample.verdict.mode not in sample.replies:
+            raise FuzzcallError(f"{file}: a verdict has an unknown symptom, or no reply. Fix that field.")
+    return finding
+
+
+def folder_of(root: Path, finding: Finding) -> Path:
+    """Where a finding that was saved in `root` is."""
+    return ((finding.private and private.root_of(root)) or root) / finding.shared_id
 
 
 def folders_in(root: Path) -> list[Path]:
-    """The crashers directly inside a folder."""
-    return sorted(file.parent for file in root.glob(f"*/{FINDING}"))
+    """The crashers directly inside a folder, and then its private ones."""
+    roots = dict.fromkeys(filter(None, (root, private.root_of(root))))
+    return [file.parent for each in roots for file in sorted(each.glob(f"*/{FINDING}")) if file.is_file()]
 
 
-def load_all(root: Path) -> list[Finding]:
+def read(folders: Iterable[Path], damaged: Damaged | None = None) -> list[Crasher]:
+    """A finding that has both a shared and a private folder comes back whole."""
+    found: list[Crasher] = []
+    shared: dict[str, int] = {}
+    for folder in folders:
+        try:
+            finding = load(folder)
+        except FuzzcallError as error:
+            if damaged is None:
+                raise
+            damaged(str(error))
+            continue
+        if not private.is_private(folder):
+            shared[finding.id] = len(found)
+        elif (at := shared.get(finding.id)) is not None:
+            first = found[at].finding
+            found[at] = Crasher(first.but(samples=(*first.samples, *finding.samples)), found[at].where)
+            continue
+        found.append(Crasher(finding, str(folder)))
+    return found
+
+
+def load_all(root: Path, damaged: Damaged | None = None) -> list[Finding]:
     """Most harmful first."""
-    return sorted(map(load, folders_in(root)), key=lambda finding: finding.order)
+    return sorted((each.finding for each in read(folders_in(root), damaged)), key=lambda each: each.order)
 
 
 @contextmanager
@@ -37,7 +97,7 @@ def locked(root: Path) -> Iterator[None]:
     """Held while a crasher is read and written back, so that two runs can share a folder."""
     try:
         root.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(root / ".lock").acquire()
+        lock = FileLock(refuse_link(root / ".lock")).acquire()
     except OSError as error:
         raise FuzzcallError(f"Cannot write to {root}: {error.strerror}. Choose another --out.") from error
     with lock:
@@ -46,7 +106,9 @@ def locked(root: Path) -> Iterator[None]:
 
 def save(root: Path, finding: Finding, files: Mapping[str, str | None]) -> Path:
     """Writes a finding and the files derived from it. None removes a file that no longer applies."""
-    folder = root / finding.id
+    if finding.private:
+        private.made_for(root)
+    folder = refuse_link(folder_of(root, finding))
     # First, because everything else can be derived from it again.
     write_value(folder / FINDING, finding)
     for name, text in files.items():
@@ -54,4 +116,13 @@ def save(root: Path, finding: Finding, files: Mapping[str, str | None]) -> Path:
             (folder / name).unlink(missing_ok=True)
         else:
             write_text(folder / name, text)
+            if name.endswith(".py"):
+                _keep_out_of_pytest(folder.parent)
     return folder
+
+
+def _keep_out_of_pytest(root: Path) -> None:
+    """Every regression test has one name, which pytest refuses. A folder with other files is left alone."""
+    if all(entry.name.startswith(_OWN_ENTRIES) or is_crasher(entry) for entry in root.iterdir()):
+        for name, text in _OUT_OF_PYTEST.items():
+            write_text(root / name, text)

@@ -3,6 +3,8 @@
 import json
 import os
 import tempfile
+from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,24 +13,61 @@ from pydantic import BaseModel, ValidationError
 from fuzzcall.values.errors import FuzzcallError
 
 MOST_NESTING = 64
+MOST_BYTES = 64 << 20
 DRAFTS = ".writing-"
 """Begins the name of the folder in which a file is written before it takes its place."""
 
 _Model = TypeVar("_Model", bound=BaseModel)
 
 
-def read_text(path: Path, most_bytes: int | None = None) -> str:
+class UnknownVersionError(FuzzcallError):
+    """The file is from a later release, and is not damaged."""
+
+
+def read_text(path: Path, most_bytes: int = MOST_BYTES) -> str:
     try:
-        if most_bytes is not None and path.stat().st_size > most_bytes:
-            raise FuzzcallError(
-                f"{path}: larger than the limit of {most_bytes >> 10} KiB. Pass a smaller file."
-            )
-        return path.read_text(encoding="utf-8-sig")
+        if path.stat().st_size <= most_bytes:
+            # A device or a pipe states no size.
+            with path.open(encoding="utf-8-sig") as file:
+                if len(text := file.read(most_bytes + 1)) <= most_bytes:
+                    return text
+        limit = f"{most_bytes >> 20} MiB" if most_bytes == MOST_BYTES else f"{most_bytes >> 10} KiB"
+        raise FuzzcallError(f"{path}: larger than the limit of {limit}. Pass a smaller file.")
     except OSError as error:
         raise FuzzcallError(f"{path}: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise FuzzcallError(f"{path}:{line}: not UTF-8 text. Save the file as UTF-8.") from error
+
+
+def read_lines(path: Path, most_characters: int) -> Iterator[tuple[int, str]]:
+    """Each line with its number, from a file of any size."""
+    try:
+        with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+            for number, line in enumerate(iter(lambda: file.readline(most_characters + 1), ""), 1):
+                if len(line := line.removesuffix("\n")) > most_characters:
+                    raise FuzzcallError(
+                        f"{path}:{number}: longer than {most_characters} characters. Shorten the record."
+                    )
+                line.encode()
+                yield number, line
+    except OSError as error:
+        raise FuzzcallError(f"{path}: {error.strerror}. Check the path.") from error
+    except UnicodeEncodeError as error:
+        raise FuzzcallError(f"{path}:{number}: not UTF-8 text. Save the file as UTF-8.") from error
+
+
+def refuse_link(path: Path) -> Path:
+    """For a path inside a folder that may have come from someone else."""
+    if path.is_symlink():
+        raise FuzzcallError(f"{path} is a link, and fuzzcall writes through none. Remove it.")
+    return path
+
+
+def set_aside(path: Path) -> Path:
+    """Keeps a damaged file under a new name, which it returns."""
+    names = (path.with_name(f"{path.name}.damaged-{number}") for number in count(1))
+    return path.rename(next(name for name in names if not os.path.lexists(name)))
 
 
 def _too_deep(value: Any) -> bool:
@@ -67,7 +106,7 @@ def validated(model: type[_Model], data: Any, where: object) -> _Model:
     except ValidationError as error:
         first = error.errors()[0]
         if first["loc"] == ("version",) and first["type"] == "literal_error":
-            raise FuzzcallError(
+            raise UnknownVersionError(
                 f"{where}: format version {first['input']!r} is unknown. Upgrade fuzzcall."
             ) from error
         key = ".".join(map(str, first["loc"])) or "the whole value"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import ConfigDict
 
-from fuzzcall.store.files import parse_json, read_text, read_value, validated
+from fuzzcall.store.files import parse_json, read_lines, read_value, validated
 from fuzzcall.store.records import Record, Sidecars, sidecar_of
 from fuzzcall.values.base import Value
 from fuzzcall.values.errors import FuzzcallError
@@ -26,17 +26,11 @@ def read_sidecars(path: Path) -> Sidecars:
 
 
 def read_records(path: Path) -> Iterator[Record]:
-    text = read_text(path)
     sidecars = read_sidecars(path).fixtures
     family = path.with_name(FAMILY_FILE)
     markers = read_value(_Family, family).markers if family.is_file() else ()
-    # Not splitlines(): a JSON string may hold U+2028 as it is.
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in read_lines(path, MOST_RECORD_CHARACTERS):
         where = f"{path}:{number}"
-        if len(line) > MOST_RECORD_CHARACTERS:
-            raise FuzzcallError(
-                f"{where}: longer than {MOST_RECORD_CHARACTERS} characters. Shorten the record."
-            )
         if not line.strip():
             continue
         indented = line.strip() in ("[", "{")

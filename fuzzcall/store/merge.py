@@ -1,11 +1,15 @@
 """Saving a finding that may already be in the crashers folder."""
 
+import shutil
 from collections.abc import Sequence
+from functools import reduce
 from pathlib import Path
 
-from fuzzcall.store import crashers
+from fuzzcall.store import crashers, private
 from fuzzcall.store.export import fixture_files
-from fuzzcall.values.finding import Finding, Sample
+from fuzzcall.store.files import refuse_link, set_aside
+from fuzzcall.values.errors import FuzzcallError
+from fuzzcall.values.finding import Explanation, Finding, Sample
 
 _MOST_ALIKE = 4
 """Samples with one symptom."""
@@ -32,10 +36,40 @@ def joined(first: Finding, other: Finding) -> Finding:
     )
 
 
+def _stored(folder: Path) -> list[Finding]:
+    """A damaged file is kept under another name."""
+    if not crashers.is_crasher(refuse_link(folder)):
+        return []
+    try:
+        return [crashers.load(folder)]
+    except FuzzcallError:
+        set_aside(folder / crashers.FINDING)
+        return []
+
+
+def _save_private(root: Path, finding: Finding, files: dict[str, str | None]) -> Finding:
+    folder = private.made_for(root) / finding.shared_id
+    finding = reduce(joined, _stored(folder), finding)
+    crashers.save(root, finding, {**fixture_files(finding), **files})
+    return finding
+
+
 def save_merged(root: Path, finding: Finding, files: dict[str, str | None]) -> Finding:
     """Keeps what other runs stored. `files` describe the finding's first sample."""
     with crashers.locked(root):
-        if crashers.is_crasher(root / finding.id):
-            finding = joined(finding, crashers.load(root / finding.id))
-        crashers.save(root, finding, {**fixture_files(finding), **files})
+        stored = _stored(root / finding.id)
+        if stored and stored[0].private:
+            # An earlier release kept private findings with the others.
+            folder = private.made_for(root) / stored[0].shared_id
+            _save_private(root, stored[0], {})
+            ignored = shutil.ignore_patterns(crashers.FINDING)
+            shutil.copytree(root / finding.id, folder, symlinks=True, ignore=ignored, dirs_exist_ok=True)
+            shutil.rmtree(root / finding.id)
+            stored = []
+        if finding.private:
+            return _save_private(root, finding, files)
+        finding = reduce(joined, stored, finding)
+        if hidden := tuple(sample for sample in finding.samples if sample.private):
+            _save_private(root, finding.but(samples=hidden, explanation=Explanation()), {})
+        crashers.save(root, finding.shared, {**fixture_files(finding.shared), **files})
     return finding

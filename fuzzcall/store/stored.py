@@ -1,29 +1,14 @@
 """What can be replayed: the crashers and fixture records under some paths."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 from fuzzcall.store import crashers
+from fuzzcall.store.crashers import Crasher as Crasher
 from fuzzcall.store.fixtures import read_records
 from fuzzcall.store.records import Record
 from fuzzcall.values.errors import FuzzcallError
-from fuzzcall.values.finding import Finding
-
-
-@dataclass(frozen=True)
-class Crasher:
-    finding: Finding
-    where: str
-
-    @property
-    def id(self) -> str:
-        return self.finding.id
-
-    @property
-    def family(self) -> str:
-        return self.finding.sample.setup.family
-
 
 Stored = Crasher | Record
 
@@ -47,25 +32,18 @@ def _files(path: Path) -> list[Path]:
     if crashers.is_crasher(path):
         return [path / crashers.FINDING]
     # A run's own crashers stay apart from those filed in a subfolder.
-    findings = sorted(path.glob(f"*/{crashers.FINDING}")) or sorted(path.rglob(crashers.FINDING))
-    return [*findings, *fixture_files_in(path)]
+    findings = [folder / crashers.FINDING for folder in crashers.folders_in(path)]
+    return [*(findings or sorted(path.rglob(crashers.FINDING))), *fixture_files_in(path)]
 
 
-def _read(file: Path) -> Iterator[Stored]:
-    if crashers.is_crasher(file):
-        yield Crasher(crashers.load(file), str(file.parent))
-    else:
-        yield from read_records(file)
-
-
-def gather(paths: Iterable[Path]) -> list[Stored]:
+def gather(paths: Iterable[Path], damaged: crashers.Damaged | None = None) -> list[Stored]:
     """A file that two paths lead to is read once."""
-    files = {file.resolve(): file for path in paths for file in _files(path)}
+    files = {file.resolve(): file for path in paths for file in _files(path)}.values()
     found: dict[str, Stored] = {}
-    for file in files.values():
-        for item in _read(file):
-            if (first := found.setdefault(item.id, item)) is not item:
-                raise FuzzcallError(
-                    f"{item.where}: {first.where} has the id {item.id} too. Keep one of them."
-                )
+    folders = [file.parent for file in files if crashers.is_crasher(file)]
+    records = (record for file in files if not crashers.is_crasher(file) for record in read_records(file))
+    items: Iterable[Stored] = chain(crashers.read(folders, damaged), records)
+    for item in items:
+        if (first := found.setdefault(item.id, item)) is not item:
+            raise FuzzcallError(f"{item.where}: {first.where} has the id {item.id} too. Keep one of them.")
     return list(found.values())

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from fuzzcall.engines import specs
+from fuzzcall.families.named_models import was_named
 from fuzzcall.values.errors import FuzzcallError
 from fuzzcall.values.finding import Aim
 
@@ -19,8 +20,18 @@ def is_harmless(spec: str) -> bool:
     return _NAME.fullmatch(spec) is not None or specs.is_release(spec)
 
 
+def require_trusted_model(aim: Aim) -> None:
+    """Loading a model may reach the Hub with the user's token, and renders a template."""
+    if aim.model and not was_named(aim.model):
+        raise FuzzcallError(
+            f"It was found with the model {aim.model}, and a stored file may not choose a repo or a "
+            "template. If you trust that model, name it once with --model."
+        )
+
+
 def trusted_aim(aim: Aim, engine: str | None, plugin: Path | str | None) -> Aim:
     """A stored aim, with the user's `--engine` and `--tool-parser-plugin` in place of its own."""
+    require_trusted_model(aim)
     if engine is None and not is_harmless(aim.engine):
         raise FuzzcallError(
             f"It was found on {aim.engine}, and a stored file may not choose code or an address. "

@@ -1,5 +1,7 @@
 """A finding: one cause of failure, with the evidence for it."""
 
+import hashlib
+from collections.abc import Container
 from typing import Literal
 
 from pydantic import Field
@@ -8,6 +10,13 @@ from fuzzcall.values.base import Value
 from fuzzcall.values.case import Case, Message
 from fuzzcall.values.reply import Reply
 from fuzzcall.values.verdict import Mode, Verdict
+
+PRIVATE_TITLE = "a private finding"
+
+
+def opaque(id: str) -> str:
+    """An id names its trigger. This one does not, and is the same on every machine."""
+    return "private-" + hashlib.sha256(id.encode(errors="backslashreplace")).hexdigest()[:12]
 
 
 def family_of(format: str) -> str:
@@ -61,6 +70,12 @@ class Sample(Value):
     replies: dict[Mode, Reply]
     after: tuple[Case, ...] = ()
     """Requests that must come first, when the case passes in a fresh worker."""
+    own_tools: bool = False
+    """Whether it holds text from the user's `--tools`."""
+
+    @property
+    def private(self) -> bool:
+        return self.own_tools or self.verdict.area == "time"
 
     @property
     def output(self) -> str:
@@ -139,6 +154,24 @@ class Finding(Value):
     def denies_service(self) -> bool:
         """Whether anyone who can prompt the model could stall a server with it."""
         return self.verdict.area == "time"
+
+    @property
+    def private(self) -> bool:
+        """Whether shared outputs may say only that it exists."""
+        return self.sample.private
+
+    @property
+    def shared_id(self) -> str:
+        return opaque(self.id) if self.private else self.id
+
+    @property
+    def shared(self) -> "Finding":
+        """A finding that is not private, without any private sample that it gained later."""
+        return self.but(samples=tuple(sample for sample in self.samples if not sample.private))
+
+    def is_in(self, baseline: Container[str]) -> bool:
+        """With `--tools`, a finding can be private in one run and not in the next."""
+        return self.id in baseline or opaque(self.id) in baseline
 
     @property
     def order(self) -> tuple[bool, bool, int, str]:

@@ -39,6 +39,19 @@ class Progress(Value):
     """Cases by `CLASS: reason`, for the classes `format` and `policy`."""
     unjudged: dict[str, int] = {}
     """Cases by the reason why they count neither as a pass nor as a failure."""
+    origins: dict[str, tuple[str, ...]] = {}
+    """For a finding, the user's tools that its case called before it was shrunk."""
+
+    def split(self, own_tools: bool) -> tuple["Progress", "Progress"]:
+        """The part that may be shared, and the rest. `plus` joins them again."""
+        if own_tools:
+            hidden = Progress(
+                causes=self.causes, kept=self.kept, unjudged=self.unjudged, origins=self.origins
+            )
+            return self.but(causes=(), kept=(), unjudged={}, origins={}), hidden
+        stalling = {cause.finding for cause in self.causes if cause.verdict.area == "time"}
+        shared = self.but(causes=tuple(cause for cause in self.causes if cause.finding not in stalling))
+        return shared, Progress(causes=tuple(cause for cause in self.causes if cause.finding in stalling))
 
     @property
     def judged(self) -> bool:
@@ -61,4 +74,5 @@ class Progress(Value):
             kept=(*self.kept, *round.kept)[-MOST_KEPT_CASES:],
             excused=Counter(self.excused) + Counter(round.excused),
             unjudged=Counter(self.unjudged) + Counter(round.unjudged),
+            origins=round.origins | self.origins,
         )

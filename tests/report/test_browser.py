@@ -83,12 +83,12 @@ def test_tokens_and_deltas_are_drawn_apart(show, tmp_path, discovery):
     assert shades[0] != shades[1]
 
 
-def test_findings_are_ranked_by_harm_and_a_hang_is_private(show, tmp_path, discovery):
+def test_findings_are_ranked_by_harm_and_a_hang_is_left_out(show, tmp_path, discovery):
     for id, symptom in zip("abcd", ("leaked_markup", "lost_call", "hang", "wrong_value"), strict=True):
         crashers.save(tmp_path, showing(discovery.finding, symptom, id), {})
-    page = show("#finding-c")
-    assert shown_ids(page) == ["c", "d", "b", "a"]
-    assert ["privately" in text for text in texts(page, ".warning:visible")] == [True, True]
+    page = show()
+    assert shown_ids(page) == ["d", "b", "a"]
+    assert ["1 private finding" in text for text in texts(page, ".warning:visible")] == [True]
 
 
 def test_a_further_harm_is_shown_and_counts_in_the_ranking(show, tmp_path, discovery):

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from fuzzcall.engines.llamacpp.sources import HOT_UNITS, INCLUDE_FOLDERS, Fingerprints, Tree
-from fuzzcall.install.cache import build_once
+from fuzzcall.install.cache import build_once, is_whole
 from fuzzcall.values.errors import FuzzcallError
 from fuzzcall.values.paths import cache_dir
 
@@ -64,7 +64,7 @@ class Build:
         """The shared library, built unless it is cached."""
 
         def build(draft: Path) -> None:
-            missing = [unit for unit, file in self._objects.items() if not file.exists()]
+            missing = [unit for unit, file in self._objects.items() if not is_whole(file)]
             notify(f"Building llama.cpp's chat code: {len(missing)} of {len(self._objects)} files to compile")
             with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), _MAX_JOBS)) as pool:
                 list(pool.map(self._compile, missing))

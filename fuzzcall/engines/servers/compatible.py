@@ -34,7 +34,7 @@ class ChatEndpoint(ServerEndpoint):
 
     def verify(self, body: JsonObject, script: list[int]) -> None:
         answer = self.send(CHAT, {**body, "logprobs": True})
-        if answer.ok and not self._agrees(answer.body, script):
+        if answer.status == 200 and not self._agrees(accepted(answer), script):
             raise DiscardError(NOT_EMITTED)
         # A count cannot show that a cut script started in the right place, and an error shows nothing.
         counted = answer.ok and "usage" in answer.body and self.spoken(script) != self.pieces.text(script)
@@ -67,7 +67,7 @@ class AddressEndpoint(ChatEndpoint):
     def __init__(self, site: Site, format: Format, client: Client) -> None:
         super().__init__(site, format)
         self._client = client
-        listed = [str(model.get("id")) for model in client.send("/v1/models").body.get("data") or ()]
+        listed = [str(model.get("id")) for model in self.send("/v1/models").body.get("data") or ()]
         ours = [name for name in listed if name.rstrip("/").rpartition("/")[2].startswith(self.model)]
         if not ours and len(listed) != 1:
             raise self.not_loaded("it lists no such model")

@@ -4,19 +4,21 @@ import json
 import re
 import shlex
 import string
+import time
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from itertools import cycle, islice
 
 from fuzzcall.engines.interface import Parsers
 from fuzzcall.engines.servers.model import model_name
 from fuzzcall.engines.servers.pieces import pieces_of
 from fuzzcall.engines.servers.process import LOOPBACK, Site
 from fuzzcall.engines.servers.weights import REACH
-from fuzzcall.engines.servers.wire import CHAT, Answer, Client, SilenceError, error_text
+from fuzzcall.engines.servers.wire import BARRED, BUSY, CHAT, Answer, Client, SilenceError, error_text
 from fuzzcall.families.format import Format
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.case import Tool
-from fuzzcall.values.errors import DiscardError, UnsupportedError
+from fuzzcall.values.errors import DiscardError, HarnessError, UnsupportedError
 from fuzzcall.values.exchange import Job, Response
 
 REPLAY_PORT = 18080
@@ -33,10 +35,18 @@ _DELIVERY = ("stream", "stream_options", "stop")
 _RULER = string.ascii_letters + string.digits + string.ascii_letters[::-1]
 # The model's own time and a busy machine come on top of a job's limit.
 _SLACK_SECONDS = 30.0
+PAUSES = (0.5, 2.0, 8.0)
+"""Seconds before each new try at a server that is busy."""
+_BROKE_OFF = "the stream broke off"
+_BREAKS_TO_BLAME = 3
 
 
 class RefusalError(Exception):
-    """The server rejected the request before any token."""
+    """The server rejected the request before any token, with a 4xx and a reason."""
+
+
+class FaultError(Exception):
+    """The server failed on the request before any token."""
 
 
 class ServerEndpoint(ABC):
@@ -77,7 +87,16 @@ class ServerEndpoint(ABC):
         return {"model": self.model, **body, "temperature": 0}
 
     def send(self, path: str, body: JsonObject | None = None) -> Answer:
-        return self.client().send(path, body, self._seconds)
+        """Raises HarnessError for a status that says nothing about the request."""
+        pauses = iter(PAUSES)
+        while (answer := self.client().send(path, body, self._seconds)).status in BUSY | BARRED:
+            if answer.status in BARRED or (pause := next(pauses, None)) is None:
+                raise self._out_of_reach(f"answers HTTP {answer.status}")
+            time.sleep(pause)
+        return answer
+
+    def _out_of_reach(self, problem: str) -> HarnessError:
+        return HarnessError(f"{self.client().root} {problem}: check its limits, and any proxy before it.")
 
     def ask(self, body: JsonObject) -> Response:
         return _response(self.send(CHAT, body), streamed=bool(body.get("stream")))
@@ -86,7 +105,7 @@ class ServerEndpoint(ABC):
         """Raise UnsupportedError unless the server runs this format's scripted model."""
         try:
             self._suffix(self.express(PLAIN_REQUEST))
-        except (DiscardError, RefusalError) as error:
+        except (DiscardError, RefusalError, FaultError) as error:
             raise self.not_loaded(str(error)) from error
 
     def not_loaded(self, cause: str) -> UnsupportedError:
@@ -108,6 +127,8 @@ class ServerEndpoint(ABC):
                 return Response("diverted", error=str(diversion))
             except RefusalError as refusal:
                 return Response("refused", error=str(refusal))
+            except FaultError as fault:
+                return Response("raised", error=_stable(str(fault)))
             except SilenceError as silence:
                 # Only a fresh server that falls silent again shows that the job is the cause.
                 if isinstance(self.site.place, Client):
@@ -152,6 +173,14 @@ class ServerEndpoint(ABC):
         if whole != self._verified:
             self.verify(whole, script)
             self._verified = whole
+        # A parser that raises drops the stream each time, while as long a reply in plain letters arrives.
+        for _ in range(_BREAKS_TO_BLAME - 1):
+            if (response := self.ask(body)).error != _BROKE_OFF:
+                return response
+            letters = list(islice(cycle(_RULER.encode()), len(script)))
+            plain = self.scripted(self.express(_without(job.body, "tool_choice", "stop")), letters)
+            if self.ask(plain).error == _BROKE_OFF:
+                raise self._out_of_reach("cuts its replies short")
         return self.ask(body)
 
     def request(self, job: Job) -> tuple[JsonObject, list[int]]:
@@ -178,10 +207,18 @@ class ServerEndpoint(ABC):
         return self._suffixes[shape]
 
 
+def rejection(answer: Answer) -> Exception:
+    reason = error_text(answer.body).strip()
+    kind = RefusalError if answer.status < 500 and reason else FaultError
+    return kind(reason or f"HTTP {answer.status}")
+
+
 def accepted(answer: Answer) -> JsonObject:
     """The body of an answer to a request that no parser reads."""
-    if not answer.ok:
-        raise RefusalError(error_text(answer.body) or f"HTTP {answer.status}")
+    if answer.status != 200:
+        raise rejection(answer)
+    if answer.broke_off(streamed=False):
+        raise SilenceError(ConnectionError("the reply broke off"))
     return answer.body
 
 
@@ -193,15 +230,15 @@ def _response(answer: Answer, streamed: bool) -> Response:
     if answer.status != 200:
         return Response("raised", body=answer.body, error=_stable(error_text(answer.body)))
     if not streamed:
-        if not answer.complete:
+        if answer.broke_off(streamed):
             raise SilenceError(ConnectionError("the reply broke off"))
         if "choices" not in answer.body:
             return Response("raised", error="the reply is not a chat completion")
         return Response(body=answer.body)
     errors = [event for event in answer.events if "error" in event]
     response = Response(chunks=[event for event in answer.events if "error" not in event])
-    if errors or not answer.complete:
-        message = _stable(error_text(errors[0])) if errors else "the stream broke off"
+    if errors or answer.broke_off(streamed):
+        message = _stable(error_text(errors[0])) if errors else _BROKE_OFF
         return replace(response, outcome="raised", error=message)
     return response
 

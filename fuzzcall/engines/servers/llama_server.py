@@ -9,15 +9,15 @@ from fuzzcall.engines.servers.endpoint import (
     NOT_EMITTED,
     PLAIN_REQUEST,
     REPLAY_PORT,
-    RefusalError,
     ServerEndpoint,
     accepted,
+    rejection,
 )
 from fuzzcall.engines.servers.engine import Server
 from fuzzcall.engines.servers.model import cached_gguf, chat_template
 from fuzzcall.engines.servers.pieces import BLANK, PARTIAL
 from fuzzcall.engines.servers.process import LOOPBACK, PORT, Launch, Site, StartError
-from fuzzcall.engines.servers.wire import CHAT, Client, error_text
+from fuzzcall.engines.servers.wire import CHAT, Client
 from fuzzcall.families.format import Format
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.errors import DiscardError
@@ -86,7 +86,7 @@ class LlamaEndpoint(ServerEndpoint):
         elif "exceed_context_size" in str(answer.body):
             raise DiscardError("the prompt is too long")
         elif 400 <= answer.status < 500:
-            raise RefusalError(error_text(answer.body))
+            raise rejection(answer)
         else:
             self._prompt(body)  # a template's error has the same status as a parser's
             generated = self._slot().get("generated")

@@ -18,6 +18,11 @@ PATIENCE = 120.0
 
 MOST_BYTES = 32 << 20
 
+BUSY = frozenset({408, 425, 429, 502, 503, 504, *range(520, 531)})
+"""Statuses from a limit or a gateway, which may pass."""
+BARRED = frozenset({*range(300, 400), 401, 402, 403, 407, 511})
+_STREAM_END = re.compile(rb'^data: ?\[DONE\]|"finish_reason": ?"', re.MULTILINE)
+
 
 class SilenceError(Exception):
     """The server gave no complete answer."""
@@ -51,12 +56,22 @@ class Answer:
     @property
     def events(self) -> list[JsonObject]:
         """The events of a stream, without `[DONE]`."""
-        lines = (line.removeprefix(b"data:").strip() for line in self.content.splitlines())
+        lines = [line.removeprefix(b"data:").strip() for line in self.content.splitlines()]
+        if lines and not self.content.endswith(b"\n") and not _is_json(lines[-1]):
+            lines.pop()  # It was cut.
         return [_value(line) for line in lines if line.startswith(b"{")]
+
+    def broke_off(self, streamed: bool) -> bool:
+        """Whether a reply ends early and does not say why. A proxy may end a cut body in good order."""
+        if not streamed:
+            return not (self.complete and _is_json(self.content))
+        if any("error" in event for event in self.events):
+            return False
+        return not (self.complete and _STREAM_END.search(self.content))
 
 
 def error_text(body: JsonObject) -> str:
-    error = body.get("error") or body.get("detail") or ""
+    error = body.get("error") or body.get("detail") or (body.get("object") == "error" and body) or ""
     return str(error.get("message", error) if isinstance(error, dict) else error)
 
 
@@ -96,9 +111,18 @@ class Client:
                             raise TimeoutError("the reply does not end")
                 except (HTTPException, ConnectionError):
                     return Answer(response.status, bytes(content), complete=False)
-                return Answer(response.status, bytes(content))
+                # What is left of a stated length is not an error to `read1`.
+                return Answer(response.status, bytes(content), complete=not response.length)
         except (OSError, HTTPException) as error:
             raise SilenceError(error) from error
+
+
+def _is_json(content: bytes) -> bool:
+    try:
+        json.loads(content.decode(errors="replace"))
+    except ValueError:
+        return False
+    return True
 
 
 def _value(content: bytes) -> Any:
