@@ -144,7 +144,8 @@ class Deployment:
         if answer.status != 200:
             # 500 is how servers report a parser's exception. The others come from limits and gateways.
             return self._failed(f"HTTP {answer.status}: {error_text(answer.body)}", answer.status == 500)
-        if answer.broke_off(streamed):
+        began = answer.content.lstrip()[:1] in (b"", b"d" if streamed else b"{")
+        if answer.broke_off(streamed) and (began or not answer.complete):
             return self._failed(_BROKE_OFF)
         bodies = answer.events if streamed else [answer.body]
         if error := next(filter(None, map(error_text, bodies)), None):
