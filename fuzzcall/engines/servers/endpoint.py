@@ -37,7 +37,7 @@ _RULER = string.ascii_letters + string.digits + string.ascii_letters[::-1]
 _SLACK_SECONDS = 30.0
 PAUSES = (0.5, 2.0, 8.0)
 """Seconds before each new try at a server that is busy."""
-_BROKE_OFF = "the stream broke off"
+BROKE_OFF = "the stream broke off"
 _BREAKS_TO_BLAME = 3
 
 
@@ -175,11 +175,11 @@ class ServerEndpoint(ABC):
             self._verified = whole
         # A parser that raises drops the stream each time, while as long a reply in plain letters arrives.
         for _ in range(_BREAKS_TO_BLAME - 1):
-            if (response := self.ask(body)).error != _BROKE_OFF:
+            if (response := self.ask(body)).error != BROKE_OFF:
                 return response
             letters = list(islice(cycle(_RULER.encode()), len(script)))
             plain = self.scripted(self.express(_without(job.body, "tool_choice", "stop")), letters)
-            if self.ask(plain).error == _BROKE_OFF:
+            if self.ask(plain).error == BROKE_OFF:
                 raise self._out_of_reach("cuts its replies short")
         return self.ask(body)
 
@@ -238,7 +238,7 @@ def _response(answer: Answer, streamed: bool) -> Response:
     errors = [event for event in answer.events if "error" in event]
     response = Response(chunks=[event for event in answer.events if "error" not in event])
     if errors or answer.broke_off(streamed):
-        message = _stable(error_text(errors[0])) if errors else _BROKE_OFF
+        message = _stable(error_text(errors[0])) if errors else BROKE_OFF
         return replace(response, outcome="raised", error=message)
     return response
 

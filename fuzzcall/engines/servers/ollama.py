@@ -9,6 +9,7 @@ from pathlib import Path
 
 from fuzzcall.engines.interface import Parsers, Registry
 from fuzzcall.engines.servers.endpoint import (
+    BROKE_OFF,
     NOT_EMITTED,
     REPLAY_PORT,
     ServerEndpoint,
@@ -172,10 +173,11 @@ class OllamaEndpoint(ServerEndpoint):
         if response.outcome == "answered" and finished:
             return response
         self._unload()
-        if response.outcome == "answered":
+        if response.outcome == "answered" or response.error == BROKE_OFF:
             # This route turns an error in a stream into an empty chunk. The unstreamed reply names it.
             whole = self.ask({**body, "stream": False})
-            return replace(response, outcome=whole.outcome, error=whole.error)
+            if whole.outcome != "answered":
+                return replace(response, outcome=whole.outcome, error=whole.error)
         return response
 
     def _unload(self) -> None:
