@@ -95,6 +95,10 @@ def load_all(root: Path, damaged: Damaged | None = None) -> list[Finding]:
 @contextmanager
 def locked(root: Path) -> Iterator[None]:
     """Held while a crasher is read and written back, so that two runs can share a folder."""
+    # The user's own --out may be a link, but a folder inside a crashers folder came with it.
+    for folder in (root, root.parent):
+        if folder.is_symlink() and any(folder.parent.glob(f"*/{FINDING}")):
+            refuse_link(folder)
     try:
         root.mkdir(parents=True, exist_ok=True)
         lock = FileLock(refuse_link(root / ".lock")).acquire()

@@ -71,6 +71,17 @@ def test_nothing_is_written_through_a_link(tmp_path, finding, name):
     assert not (list(victim.iterdir()) if name == "ID" else victim.read_bytes())
 
 
+def test_only_the_users_own_out_may_be_a_link(tmp_path, root, finding):
+    (tmp_path / "elsewhere").mkdir()
+    for link in (tmp_path / "links/out", root / "linked"):
+        link.parent.mkdir(exist_ok=True)
+        link.symlink_to(tmp_path / "elsewhere")
+    for _ in range(2):
+        save_merged(tmp_path / "links/out", finding, {})
+    with pytest.raises(FuzzcallError, match="is a link"):
+        save_merged(root / "linked", finding, {})
+
+
 def test_the_report_offers_no_stored_code_as_a_command(tmp_path, finding):
     crashers.save(tmp_path, aimed(finding, engine="./driver.py", plugin="plugin.py"), {})
     write_report(tmp_path, tmp_path / "report.html")
