@@ -81,8 +81,13 @@ def _unreached(attempts: Sequence[_Attempt], asked: Sequence[str]) -> Iterator[s
             yield f"{name} was never reached on {own[0].spec}. Give a larger budget."
 
 
-def with_run_gaps(summary: Summary, asked: Sequence[str], known: Mapping[str, Known], fails: bool) -> Summary:
-    """The summary, with an error for whatever the run should have tested and did not."""
+def with_run_gaps(
+    summary: Summary, asked: Sequence[str], known: Mapping[str, Known], may_skip: bool
+) -> Summary:
+    """The summary, with an error for whatever the run should have tested and did not.
+
+    `may_skip` allows targets that were never reached: a short run that found something has done its job.
+    """
     listed = {(entry.engine, entry.aim.format) for entry in known.values() if entry.aim}
     tested = {progress.setup.aim for progress in summary.progress if progress.setup}
     attempts = [
@@ -103,8 +108,7 @@ def with_run_gaps(summary: Summary, asked: Sequence[str], known: Mapping[str, Kn
         for aim, engine in summary.engines.items()
         if aim in tested or aim in summary.unsupported or aim in summary.not_reached
     ]
-    # A short run that found something has done its job.
-    unreached = () if fails or summary.interrupted else _unreached(attempts, asked)
+    unreached = () if may_skip or summary.interrupted else _unreached(attempts, asked)
     return replace(summary, errors=[*summary.errors, *_lost(attempts, asked), *unreached])
 
 

@@ -40,6 +40,8 @@ class Account:
     engine: str = ""
     unsupported: str = ""
     live: bool = True
+    delay: float = 0.0
+    """Seconds that others should have had before its next turn, on top of its fair share."""
 
     @property
     def where(self) -> str:
@@ -71,11 +73,9 @@ def _advanced(stored: Progress, round: Round, result: Result) -> Progress:
 class Ledger:
     def __init__(self, plan: Plan, emit: Callable[[Event], None]) -> None:
         self._plan, self._emit = plan, emit
-        self.aims = plan.aims
         self._own_text = OwnText(plan.tactics.toolbox.tools) if plan.tactics.toolbox else None
-        stored = state.resume(plan.out, self._note_damage)
-        crashers.load_all(plan.out, self._note_damage)
-        self.accounts = {aim: self._open(aim, stored) for aim in _families_first(plan.aims)}
+        self.stored_findings = crashers.load_all(plan.out, self._note_damage)
+        self.accounts = self._open_accounts(state.resume(plan.out, self._note_damage))
         self.findings: dict[str, Finding] = {}
         self.errors: list[str] = []
         self._files: dict[str, dict[str, str | None]] = {}
@@ -87,6 +87,9 @@ class Ledger:
 
     def _note_damage(self, fault: str) -> None:
         self._emit(Note(f"damaged: {fault}"))
+
+    def _open_accounts(self, stored: dict[str, Progress]) -> dict[Aim, Account]:
+        return {aim: self._open(aim, stored) for aim in _families_first(self._plan.aims)}
 
     def _open(self, aim: Aim, stored: dict[str, Progress]) -> Account:
         toolbox = self._plan.tactics.toolbox
@@ -135,8 +138,11 @@ class Ledger:
             account.unsupported, account.live = result.unsupported, False
         self._judge(account, result)
         if result.progress.rounds:
-            own_tools = self._own_text is not None
-            state.update(self._plan.out, account.key, lambda old: _advanced(old, round, result), own_tools)
+            self._save_progress(account, round, result)
+
+    def _save_progress(self, account: Account, round: Round, result: Result) -> None:
+        own_tools = self._own_text is not None
+        state.update(self._plan.out, account.key, lambda old: _advanced(old, round, result), own_tools)
 
     def amend(self, finding: Finding) -> None:
         self.findings[finding.id] = finding

@@ -86,7 +86,11 @@ class OwnText:
         return any(map(self.is_in, set(texts)))
 
     def _marked(self, finding: Finding) -> Finding:
-        return finding.but(samples=tuple(each.but(own_tools=self._holds(each)) for each in finding.samples))
+        fix = finding.fix
+        if fix and fix.remains:
+            fix = fix.but(remains=fix.remains.but(own_tools=self._holds(fix.remains)))
+        samples = tuple(each.but(own_tools=self._holds(each)) for each in finding.samples)
+        return finding.but(samples=samples, fix=fix)
 
     def screened(self, result: Result) -> Result:
         """The result with each sample marked that holds the user's text, and with none in its errors."""
@@ -99,6 +103,7 @@ class OwnText:
             result,
             progress=result.progress.but(unjudged=unjudged),
             discoveries=tuple(replace(d, finding=self._marked(d.finding)) for d in result.discoveries),
+            fixes=tuple(replace(d, finding=self._marked(d.finding)) for d in result.fixes),
             # An error before the first case is about the engine or the format.
             error=self.removed_from(result.error) if result.progress.rounds else result.error,
         )

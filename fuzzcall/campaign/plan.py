@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fuzzcall.campaign.gate.change import Change
+from fuzzcall.campaign.gate.comparison import Comparison
+from fuzzcall.engines.revisions import Base
 from fuzzcall.strategies.toolbox import Toolbox
 from fuzzcall.triage.investigate import Discovery
 from fuzzcall.values.case import Case
@@ -21,6 +24,9 @@ class Tactics:
     pursue_policy: bool = False
     devices: frozenset[str] = DEVICES
     atheris: bool = False
+    base: Base | None = None
+    """Makes the run a gate."""
+    change: Change | None = None
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,8 @@ class Plan:
     seconds: float | None = None
     cases: int | None = None
     tactics: Tactics = Tactics()
+    chosen: bool = False
+    """Whether the aims are a guess at what runs a change, likeliest first, and not the user's wish."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,7 @@ class Round:
     """Cases that fail on other targets, and what is left of the tour."""
     times_growth: bool = False
     """Whether to time long outputs, which takes seconds."""
+    comparison: Comparison = field(default_factory=Comparison)
 
 
 @dataclass(frozen=True)
@@ -70,3 +79,8 @@ class Result:
     unsupported: str = ""
     error: str = ""
     engine_broken: bool = False
+    finished: bool = False
+    """Whether the target needs no more rounds."""
+    comparison: Comparison = field(default_factory=Comparison)
+    fixes: tuple[Discovery, ...] = ()
+    """Findings of the base whose cases pass on the head."""

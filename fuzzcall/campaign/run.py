@@ -10,11 +10,12 @@ from fuzzcall.campaign.events import Event, Note, Status
 from fuzzcall.campaign.interrupts import uninterrupted
 from fuzzcall.campaign.ledger import Ledger
 from fuzzcall.campaign.plan import Plan, Result, Round
-from fuzzcall.campaign.recheck import compare_versions, fixed_since, versions_of, with_private_cases
+from fuzzcall.campaign.recheck import fixed_since, with_private_cases
 from fuzzcall.campaign.schedule import ByCases, ByTime
 from fuzzcall.campaign.tasks import play
+from fuzzcall.store import crashers, fixes
 from fuzzcall.store.baseline import Known
-from fuzzcall.values.finding import Aim, Finding
+from fuzzcall.values.finding import Aim, Finding, Fix
 from fuzzcall.values.progress import Progress
 
 _SECONDS_BETWEEN_STATUSES = 0.5
@@ -32,14 +33,17 @@ class Summary:
     not_reached: list[Aim]
     unsupported: dict[Aim, str]
     errors: list[str]
-    versions: dict[str, list[str]]
-    """Of each engine, in the order given."""
-    fixed: list[str]
+    fixes: dict[str, Fix]
+    """By the id of a finding that the baseline or the base has, and whose case now passes."""
     interrupted: bool
     engines: dict[Aim, str] = field(default_factory=dict)
     """Every target in the order given, with its engine's name if that was started."""
     origins: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """For a finding, the user's tools that it came from."""
+
+    @property
+    def fixed(self) -> list[str]:
+        return [id for id, fix in self.fixes.items() if not fix.remains]
 
     @property
     def refusals(self) -> list[str]:
@@ -56,9 +60,11 @@ class Summary:
         return sum(progress.parses for progress in self.progress)
 
 
-class _Campaign:
-    def __init__(self, plan: Plan, lanes: Sequence[Executor], emit: Callable[[Event], None]) -> None:
-        self.ledger = Ledger(plan, emit)
+class Campaign:
+    def __init__(
+        self, plan: Plan, ledger: Ledger, lanes: Sequence[Executor], emit: Callable[[Event], None]
+    ) -> None:
+        self._plan, self.ledger = plan, ledger
         self.start = time.monotonic()
         self._lanes, self._emit = lanes, emit
         self._running: dict[Future[Result], tuple[int, Round]] = {}
@@ -69,12 +75,14 @@ class _Campaign:
         )
 
     def spend(self) -> None:
+        self._emit(Note(f"seed {self._plan.seed}, targets {len(self._plan.aims)}, jobs {len(self._lanes)}"))
         while self._fill_lanes():
             done, _ = wait(self._running, _SECONDS_BETWEEN_STATUSES, FIRST_COMPLETED)
             with uninterrupted():
                 for future in done:
                     self._collect(future)
             self._emit(self._status())
+        self.ledger.close()
 
     def salvage(self) -> None:
         """Rounds are short, so those under way get a moment to hand in what they found."""
@@ -115,6 +123,23 @@ class _Campaign:
             targets=len(tested),
         )
 
+    def summary(self, fixed: dict[str, Fix], interrupted: bool) -> Summary:
+        ledger = self.ledger
+        accounts = [ledger.accounts[aim] for aim in self._plan.aims]
+        return Summary(
+            seed=self._plan.seed,
+            seconds=time.monotonic() - self.start,
+            findings=sorted(ledger.findings.values(), key=lambda finding: finding.order),
+            progress=[account.now for account in accounts if account.now.cases],
+            not_reached=[account.aim for account in accounts if account.live and not account.now.cases],
+            unsupported={account.aim: account.unsupported for account in accounts if account.unsupported},
+            errors=ledger.errors,
+            fixes=fixed,
+            interrupted=interrupted,
+            origins={id: names for a in accounts for id, names in (a.now.origins | a.before.origins).items()},
+            engines={account.aim: account.engine for account in accounts},
+        )
+
 
 def run_campaign(
     plan: Plan,
@@ -122,29 +147,14 @@ def run_campaign(
     emit: Callable[[Event], None] = lambda _: None,
     baseline: Mapping[str, Known] | None = None,
 ) -> Summary:
-    campaign = _Campaign(plan, lanes, emit)
-    emit(Note(f"seed {plan.seed}, targets {len(plan.aims)}, jobs {len(lanes)}"))
-    ledger, fixed, interrupted = campaign.ledger, [], False
+    campaign = Campaign(plan, ledger := Ledger(plan, emit), lanes, emit)
     try:
         campaign.spend()
-        ledger.close()
-        compare_versions(ledger, lanes)
         fixed = fixed_since(with_private_cases(baseline or {}, plan.out), ledger, lanes)
     except KeyboardInterrupt:
-        interrupted = True
         campaign.salvage()
-    accounts = [ledger.accounts[aim] for aim in plan.aims]
-    return Summary(
-        seed=plan.seed,
-        seconds=time.monotonic() - campaign.start,
-        findings=sorted(ledger.findings.values(), key=lambda finding: finding.order),
-        progress=[account.now for account in accounts if account.now.cases],
-        not_reached=[account.aim for account in accounts if account.live and not account.now.cases],
-        unsupported={account.aim: account.unsupported for account in accounts if account.unsupported},
-        errors=ledger.errors,
-        versions={engine: list(specs.values()) for engine, specs in versions_of(ledger).items()},
-        fixed=fixed,
-        interrupted=interrupted,
-        origins={id: names for a in accounts for id, names in (a.now.origins | a.before.origins).items()},
-        engines={account.aim: account.engine for account in accounts},
-    )
+        return campaign.summary({}, interrupted=True)
+    for finding in ledger.stored_findings:
+        if fix := fixed.get(finding.shared_id):
+            fixes.mark(crashers.folder_of(plan.out, finding), fix)
+    return campaign.summary(fixed, interrupted=False)

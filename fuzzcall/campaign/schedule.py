@@ -55,7 +55,9 @@ class ByTime:
         live, left = self._ledger.live, self.seconds_left()
         if not live or left <= 0:
             return None
-        account = min(live, key=lambda each: self._due[each.aim] + self._warmth.waste(each.aim, lane))
+        account = min(
+            live, key=lambda each: self._due[each.aim] + each.delay + self._warmth.waste(each.aim, lane)
+        )
         fair = self._seconds * self._lanes / len(live) / 8
         seconds = min(
             max(fair, _SHORTEST_ROUND), _LONGEST_ROUND, _SHORTEST_ROUND * 2 ** min(account.rounds_given, 8)
@@ -103,6 +105,9 @@ class ByCases:
         return elapsed * (1 - self.share_done) / self.share_done if self._done else None
 
     def next(self, lane: int) -> Round | None:
+        for round in [each for each in self._waiting if not self._ledger.accounts[each.aim].live]:
+            self._waiting.remove(round)
+            self.finish(round, Result())
         if not self._unrecorded:
             self._plan_wave()
         if not self._waiting:

@@ -25,7 +25,7 @@ from fuzzcall.trials.trial import Trial, run_trial
 from fuzzcall.values.case import Case
 from fuzzcall.values.errors import DiscardError, HarnessError
 from fuzzcall.values.progress import Cause, Progress
-from fuzzcall.values.verdict import FAILING, Mode, Verdict
+from fuzzcall.values.verdict import FAILING, Class, Mode, Verdict
 
 _TRACE_EVERY = 10
 _REMEMBERED_CASES = 24
@@ -37,7 +37,7 @@ class Search:
     def __init__(self, target: Target, round: Round) -> None:
         self._target, self._round = target, round
         self._rng = Random(round.seed)
-        self._pursued = FAILING | {"policy"} if round.tactics.pursue_policy else FAILING
+        self._pursued: frozenset[Class] = FAILING | {"policy"} if round.tactics.pursue_policy else FAILING
         self._saved, self._hints = deque(round.saved), deque(round.hints)
         self._known = set(round.known)
         self._causes, self._kept = list(round.progress.causes), list(round.progress.kept)
@@ -121,10 +121,7 @@ class Search:
                 ways = deliveries(self._rng, output, case.delivery, target.engine.groups_tokens)
             for delivery in islice(ways, None if "deliveries" in self._round.tactics.devices else 1):
                 delivered = case.but(delivery=delivery)
-                if traced and target.engine.traces and self._cases % _TRACE_EVERY == 0:
-                    trial, traced = self._traced(delivered, output), False
-                else:
-                    trial = run_trial(target, delivered, output)
+                trial, traced = self._trial(delivered, output, traced), False
                 # What fails one token at a time fails in groups too, and for the same reason.
                 if not (passes := self.examine(trial, shrunk)):
                     break
@@ -132,6 +129,11 @@ class Search:
         except DiscardError as discard:
             self._unjudged[f"discarded: {discard}"] += 1
         return passes
+
+    def _trial(self, case: Case, output: Output, traced: bool) -> Trial:
+        if traced and self._target.engine.traces and self._cases % _TRACE_EVERY == 0:
+            return self._traced(case, output)
+        return run_trial(self._target, case, output)
 
     def _traced(self, case: Case, output: Output) -> Trial:
         target, round = self._target, self._round

@@ -4,19 +4,23 @@ import threading
 import traceback
 from collections.abc import Sequence
 
+from fuzzcall.campaign.gate.focus import Focus, follow
+from fuzzcall.campaign.gate.lost import lost_format
+from fuzzcall.campaign.gate.search import GateSearch
+from fuzzcall.campaign.gate.sides import Sides
 from fuzzcall.campaign.guided.search import GuidedSearch
 from fuzzcall.campaign.own_tools import OwnToolsSearch
 from fuzzcall.campaign.plan import Result, Round
 from fuzzcall.campaign.search import Search
-from fuzzcall.triage.failure import alike
+from fuzzcall.triage.neighbours import fix_of
 from fuzzcall.trials.target import Target, Targets
 from fuzzcall.trials.trial import run_trial
 from fuzzcall.values.case import Case
 from fuzzcall.values.errors import DiscardError, FuzzcallError, UnsupportedError
-from fuzzcall.values.finding import Aim
+from fuzzcall.values.finding import Aim, Fix
 from fuzzcall.values.verdict import Verdict
 
-Question = tuple[Case, Verdict | None]
+Question = tuple[Case, Verdict]
 """A case, and how it is known to fail."""
 
 
@@ -36,6 +40,8 @@ def _play(round: Round) -> Result:
     except FuzzcallError as error:
         return Result(error=str(error), engine_broken=True)
     try:
+        if round.tactics.base:
+            return _compare(round)
         search = (
             GuidedSearch if round.tactics.atheris else OwnToolsSearch if round.tactics.toolbox else Search
         )
@@ -52,27 +58,39 @@ def _play(round: Round) -> Result:
         return Result(error=f"{where}: a fault in fuzzcall, {cause} in {frame.name}, line {frame.lineno}.")
 
 
-def _still_fails(target: Target, case: Case, known: Verdict | None) -> bool | None:
+def _compare(round: Round) -> Result:
+    sides = Sides(_targets, round)
+    try:
+        sides.head  # noqa: B018 - opens it
+    except UnsupportedError as error:
+        return lost_format(sides, round, str(error))
+    return GateSearch(sides, round).run()
+
+
+def focus(aims: tuple[Aim, ...], base: Aim, choose: bool) -> Focus:
+    with _turn:
+        return follow(_targets, aims, base, choose)
+
+
+def _fix(target: Target, case: Case, known: Verdict) -> Fix | None:
     try:
         trial = run_trial(target, case)
+        # A case that now fails in another way is not fixed.
+        if trial.unjudged or trial.failures or any(map(known.same_way, trial.verdicts)):
+            return None
+        return fix_of(_targets, target, case, known)
     except (DiscardError, FuzzcallError):
         return None
-    if trial.unjudged:
-        return None
-    if known and any(alike(verdict, known) for verdict in trial.verdicts):
-        return True
-    # A case that now fails in another way is not fixed.
-    return None if trial.failures else False
 
 
-def recheck(aim: Aim, questions: Sequence[Question]) -> list[bool | None]:
-    """Whether each case fails as it did. None where that cannot be told."""
+def recheck(aim: Aim, questions: Sequence[Question]) -> list[Fix | None]:
+    """How far each finding is fixed. None where its case still fails, or cannot be tried."""
     with _turn:
         try:
             target = _targets.open(aim)
         except FuzzcallError:
             return [None] * len(questions)
-        return [_still_fails(target, *question) for question in questions]
+        return [_fix(target, *question) for question in questions]
 
 
 def stop_engines() -> None:

@@ -15,6 +15,7 @@ _ANSWERED, _ENDED = ("answered",), ("answered", "raised")
 
 CHECKS: dict[Check, Container[str]] = {
     replies.terminates: FATAL,
+    replies.served: ("refused", "diverted"),
     replies.arguments_json: _ANSWERED,
     replies.parallel_order: _ANSWERED,
     arguments_schema: _ANSWERED,

@@ -11,6 +11,11 @@ def terminates(seen: Observation) -> Iterator[str]:
     yield seen.reply.outcome
 
 
+def served(seen: Observation) -> Iterator[str]:
+    """Asked only where another version of the engine serves the request."""
+    yield "not_served"
+
+
 def expected_match(seen: Observation) -> Iterator[str]:
     """The reply is the message, or as much of it as a cut leaves."""
     evidence, reply = seen.evidence, seen.reply

@@ -64,7 +64,7 @@ def command(
     if not (items := select(stored, families or (), ids or ())):
         raise FuzzcallError(f"{' '.join(map(str, paths))}: nothing to replay. Check the paths and --family.")
     with Targets(notify) as targets:
-        running = Replayer(targets, overrides).all(items, engines or ())
+        running = Replayer(targets, overrides, gate.known).all(items, engines or ())
         total, console = len(items) * max(len(set(engines or ())), 1), Console(stderr=True)
         quiet = not console.is_terminal
         results = list(track(running, "Replaying", total, console=console, transient=True, disable=quiet))

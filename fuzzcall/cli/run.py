@@ -1,5 +1,6 @@
 """`fuzzcall run`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,6 +11,12 @@ from fuzzcall.cli import options
 def command(
     context: typer.Context,
     engine: options.Engines = None,
+    base: Annotated[
+        str | None,
+        typer.Option(
+            "--base", metavar="SPEC_OR_REF", help="Fail only on what regressed since this engine or git ref."
+        ),
+    ] = None,
     family: options.Families = None,
     model: options.Model = None,
     tool_parser: options.ToolParser = None,
@@ -37,28 +44,33 @@ def command(
     update_baseline: options.UpdateBaseline = False,
     fail_on: options.Failing = options.FailOn.robustness,
     junit: options.Junit = None,
+    markdown: Annotated[
+        Path | None,
+        typer.Option("--markdown", metavar="FILE", help="With --base, a summary for a pull request."),
+    ] = None,
+    show_changed: Annotated[
+        bool, typer.Option("--show-changed", help="With --base, show behaviour that changed and is no worse.")
+    ] = False,
     json: options.Json = False,
 ) -> None:
     """Fuzz engines, and save each distinct failure, shrunk."""
     import secrets
 
+    from fuzzcall.campaign.gate.run import run_gate
     from fuzzcall.campaign.guided.libfuzzer import atheris_site
     from fuzzcall.campaign.lanes import cluster_lanes, local_lanes
     from fuzzcall.campaign.plan import Plan, Tactics
-    from fuzzcall.campaign.recheck import updated_baseline
     from fuzzcall.campaign.run import run_campaign
     from fuzzcall.cli.duration import parse_seconds
+    from fuzzcall.cli.ending import Ending
     from fuzzcall.cli.settings import unless_overruled
-    from fuzzcall.cli.shared import aims_of, failing_classes, notify, print_json
+    from fuzzcall.cli.shared import aims_of, failing_classes, notify
+    from fuzzcall.cli.sides import head_and_base
     from fuzzcall.engines import specs
-    from fuzzcall.report.junit import write_junit
     from fuzzcall.report.live import watcher
-    from fuzzcall.report.machine import summary_json, summary_junit
     from fuzzcall.report.privacy import at_own_terminal
-    from fuzzcall.report.summary import show_summary
     from fuzzcall.store import baseline as baselines
     from fuzzcall.store.tools import read_tools
-    from fuzzcall.untested import with_run_gaps
     from fuzzcall.values.errors import FuzzcallError
 
     time = unless_overruled(context, "time", time, "cases")
@@ -68,43 +80,31 @@ def command(
     if time and cases:
         raise FuzzcallError("--time and --cases both set the budget. Pass one of them.")
     seconds = None if cases else parse_seconds("1m" if time is None else time)
-    seed = secrets.randbelow(10**6) if seed is None else seed
+    atheris = mode is options.Mode.atheris
+    engine, against = head_and_base(engine, base, plugin, atheris, bool(markdown or show_changed))
     aims = aims_of(engine, family, model, tool_parser, reasoning_parser, plugin)
     known = baselines.load(baseline, update_baseline).known
+    if seed is None:
+        # A gate must give a change the same answer twice, and the base's replies are cached by case.
+        seed = 0 if against else secrets.randbelow(10**6)
     skipped: list[str] = []
     toolbox = read_tools(tools, notify if at_own_terminal() else skipped.append, seed) if tools else None
     if skipped:
         notify(
             f"{tools}: skipping {len(skipped)} of the tools. Run this at a terminal to see which, and why."
         )
-    tactics = Tactics(toolbox, fail_on is options.FailOn.policy, atheris=mode is options.Mode.atheris)
-    if tactics.atheris and not cluster:
+    if atheris and not cluster:
         atheris_site()
     for spec in dict.fromkeys(aim.engine for aim in aims if not cluster):
         specs.prepare(spec, notify)
+    against = against.prepared(notify) if against and not cluster else against
+    tactics = Tactics(toolbox, fail_on is options.FailOn.policy, atheris=atheris, base=against)
+    asked = [aims[0].format] if model else family or []
+    plan = Plan(tuple(aims), out, seed, seconds, cases, tactics, chosen=bool(against) and not asked)
+    ending = Ending(
+        out, asked, known, baseline if update_baseline else None, failing_classes(fail_on), junit, json
+    )
 
     with cluster_lanes(cluster) if cluster else local_lanes(jobs) as lanes, watcher() as show:
-        summary = run_campaign(Plan(tuple(aims), out, seed, seconds, cases, tactics), lanes, show, known)
-    if not summary.cases:
-        if summary.interrupted:
-            raise typer.Exit(130)
-        reasons = (*summary.errors, *summary.unsupported.values(), "Give a larger budget.")
-        raise FuzzcallError(f"Nothing was tested. {reasons[0]}")
-
-    classes = failing_classes(fail_on)
-    accepted = updated_baseline(known, summary.findings, summary.fixed) if update_baseline else known
-    failing = {f.id for f in summary.findings if f.verdict.class_ in classes and not f.is_in(accepted)}
-    summary = with_run_gaps(summary, [aims[0].format] if model else family or (), known, bool(failing))
-    # Neither a file nor the summary may be lost because the other cannot be written.
-    try:
-        if baseline and update_baseline:
-            baselines.save(baseline, accepted)
-            notify(f"Wrote {len(accepted)} known failures to {baseline}.")
-        if junit:
-            write_junit(junit, summary_junit(summary, out, failing))
-    finally:
-        if json:
-            print_json(summary_json(summary, out, known))
-        else:
-            print(show_summary(summary, out, known))
-    raise typer.Exit(130 if summary.interrupted else 2 if summary.errors else int(bool(failing)))
+        result = run_gate(plan, lanes, show) if against else run_campaign(plan, lanes, show, known)
+    raise typer.Exit(ending.of(result, markdown, show_changed))

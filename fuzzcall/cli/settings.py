@@ -13,10 +13,10 @@ _FILE = Path("pyproject.toml")
 # `probe` talks to a live deployment: a checked-out file must not choose its address or its key.
 _CONFIGURABLE = ("run", "shrink", "replay", "harvest", "report")
 # These say what to search. Replaying and shrinking take them from their input.
-_RUN_ONLY = (
-    *("engine", "family", "model", "tools", "tool-parser", "reasoning-parser", "tool-parser-plugin"),
-    *("baseline", "junit"),
-)
+_TAKEN_BY = {
+    **dict.fromkeys(("family", "model", "tools", "tool-parser", "reasoning-parser", "junit"), ("run",)),
+    **dict.fromkeys(("engine", "tool-parser-plugin", "baseline"), ("run", "replay")),
+}
 _Value = TypeVar("_Value")
 
 
@@ -59,7 +59,7 @@ def defaults_from_pyproject(context: typer.Context) -> dict[str, dict[str, Any]]
         key = written.lower().replace("_", "-")
         takers = [
             (name, option)
-            for name in (("run",) if key in _RUN_ONLY else _CONFIGURABLE)
+            for name in _TAKEN_BY.get(key, _CONFIGURABLE)
             for option in commands[name].params
             if f"--{key}" in option.opts
         ]

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import sys
+import sysconfig
 from collections.abc import Callable
 from pathlib import Path
 
@@ -65,6 +66,14 @@ class Environment:
     @property
     def python(self) -> Path:
         return self._folder / "bin" / "python"
+
+    @property
+    def identity(self) -> str:
+        return self._folder.name
+
+    @property
+    def packages(self) -> Path:
+        return Path(sysconfig.get_path("purelib", "venv", {"base": str(self._folder)}))
 
     @property
     def built(self) -> bool:

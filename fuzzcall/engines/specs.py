@@ -10,7 +10,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from shutil import which
 
-from fuzzcall.engines.checkouts import source_root, source_version
+from fuzzcall.engines.checkouts import Source, source_root, source_version
 from fuzzcall.engines.environments import Environment, recipes
 from fuzzcall.engines.interface import Engine
 from fuzzcall.engines.process import Launch
@@ -86,6 +86,48 @@ def is_release(spec: str) -> bool:
     """Whether the spec stands for published code that fuzzcall installs, and so for no file of the user's."""
     name, at, source = spec.lower().partition("@")
     return traits_of(_ALIASES.get(name, name)).has_releases and (not at or bool(RELEASE.fullmatch(source)))
+
+
+def name_of(spec: str) -> str:
+    """Two specs with one name are two versions of an engine."""
+    match _parse(spec):
+        case _Driven(name=name):
+            return name
+        case _LlamaCpp():
+            return "llamacpp"
+        case _Server(server):
+            return server if _URL.match(server) else server.partition("@")[0]
+
+
+def source_of(spec: str) -> Source | None:
+    """None where fuzzcall cannot tell what code an engine runs. Call `prepare` first."""
+    match _parse(spec):
+        case _Driven(name=name, environment=Environment() as environment, checkout=checkout):
+            return Source(checkout or environment.packages, name, environment.identity)
+    return None
+
+
+def own_path(spec: str) -> Path | None:
+    """The checkout or the driver file that a spec names."""
+    match _parse(spec):
+        case _Driven(checkout=Path() as checkout):
+            return checkout
+        case _Driven(driver=driver) if driver.endswith(".py"):
+            return Path(driver)
+        case _LlamaCpp(str(source)) if not RELEASE.fullmatch(source):
+            return Path(source)
+    return None
+
+
+def content_of(spec: str) -> str | None:
+    """A digest of all that the engine's replies depend on, if that is known."""
+    if isinstance(parsed := _parse(spec), _LlamaCpp):
+        from fuzzcall.engines import llamacpp
+
+        return llamacpp.content_of(parsed.source)
+    if (source := source_of(spec)) is None:
+        return None
+    return source.environment if is_release(spec) else source.digest()
 
 
 def prepare(spec: str, notify: Notify = _silent) -> None:

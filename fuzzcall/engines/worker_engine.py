@@ -19,7 +19,7 @@ from fuzzcall.engines.worker.limits import HARD_LIMIT_SIGNAL
 from fuzzcall.families.format import Format
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.errors import HarnessError
-from fuzzcall.values.exchange import FATAL, Job, Response
+from fuzzcall.values.exchange import FATAL, Arc, Function, Job, Response
 
 # Only a deadlock, which burns no CPU, should ever meet the wall clock, however busy the machine is.
 WALL_SECONDS = 30.0
@@ -41,6 +41,8 @@ class WorkerEndpoint:
     """Its body holds what the handler would tell its parsers about the job's request."""
     test: Callable[[Job], Response]
     """Runs the regression test whose source is the job's `body["code"]`."""
+    setup_arcs: frozenset[Arc] = frozenset()
+    """Those that the engine's `watch` saw while the format was set up."""
 
 
 class WorkerEngine:
@@ -49,7 +51,9 @@ class WorkerEngine:
         self.name = name
         self._label, self._launch = label or name, launch
         self._models: list[JsonObject] = []
-        self._opened: dict[int, JsonObject | None] = {}
+        self._opened: dict[int, JsonObject] = {}
+        self.watch: tuple[Function, ...] = ()
+        """Functions to trace while a format is set up."""
         self._warm: set[_Mode] = set()
         self._warm_up_seconds: dict[_Mode, float] = {}
         facts = self._start()
@@ -57,6 +61,8 @@ class WorkerEngine:
         self.groups_tokens: bool = facts["groups_tokens"]
         self.code = Code(facts["root"], tuple(facts["traced"]))
         self.traces = bool(self.code.traced)
+        self.per_format: tuple[str, ...] = (*self.code.traced, *facts["per_format"])
+        """Path prefixes of the code that does different things for different formats."""
         self._registry = Registry(**facts["registry"])
 
     def registry(self) -> Registry:
@@ -68,13 +74,23 @@ class WorkerEngine:
         if model not in self._models:
             self._models.append(model)
         key = self._models.index(model)
-        picked = self._open(key)
+        opened = self._open(key)
         return WorkerEndpoint(
-            Parsers(**picked) if picked else chosen,
+            Parsers(**opened["parsers"]) if opened["parsers"] else chosen,
             run=partial(self._run, key),
             settings=partial(self._aside, key, "settings"),
             test=partial(self._aside, key, "test"),
+            setup_arcs=frozenset(map(tuple, opened["arcs"])),
         )
+
+    def loaded_files(self) -> set[str]:
+        """The engine's files that it has imported so far."""
+        return set(self._worker.command("loaded"))
+
+    def names_used(self, role: str, parser: str) -> set[tuple[str, str]] | None:
+        """The top-level names, by file, that a parser can get to. None if the parser cannot be loaded."""
+        names = self._worker.command("uses", role=role, parser=parser)
+        return None if names is None else set(map(tuple, names))
 
     def source_line(self, file: str, line: int) -> str:
         return linecache.getline(str(Path(self.code.root, file)), line).rstrip("\n")
@@ -116,11 +132,13 @@ class WorkerEngine:
             raise
         return facts
 
-    def _open(self, key: int) -> JsonObject | None:
+    def _open(self, key: int) -> JsonObject:
         if not self._worker.alive:
             self._start()
         if key not in self._opened:
-            self._opened[key] = self._worker.command("open", key=key, model=self._models[key])
+            self._opened[key] = self._worker.command(
+                "open", key=key, model=self._models[key], watch=self.watch
+            )
             self._end_fork()  # It was forked before this handler existed.
         return self._opened[key]
 
@@ -169,6 +187,7 @@ class WorkerEngine:
             "body": job.body,
             "deltas": job.deltas,
             "finish": job.finish,
+            "watch": job.watch,
         }
         try:
             fields = self._worker.ask(

@@ -1,6 +1,8 @@
 """Make a cached file or folder once, however many processes ask for it, and again if it is damaged."""
 
 import json
+import os
+import shutil
 import tempfile
 import zlib
 from collections.abc import Callable
@@ -72,3 +74,14 @@ def build_once(target: Path, build: Callable[[Path], object]) -> Path:
             f"Cannot write {target}: {error.strerror or error}. Set FUZZCALL_CACHE to a writable folder."
         ) from error
     return target
+
+
+def keep_newest(used: Path, count: int) -> None:
+    """Marks an entry as just used, and removes those beside it that were used longest ago."""
+    with suppress(OSError):
+        os.utime(used)
+        entries = (
+            entry for entry in used.parent.iterdir() if entry.is_dir() and not entry.name.startswith(".")
+        )
+        for entry in sorted(entries, key=lambda entry: entry.stat().st_mtime)[:-count]:
+            shutil.rmtree(entry, ignore_errors=True)

@@ -1,6 +1,6 @@
 """Replaying crashers and fixtures on engines."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,9 +9,11 @@ from referencing.exceptions import Unresolvable
 
 from fuzzcall.engines import specs
 from fuzzcall.families import catalog
+from fuzzcall.replay.fixes import Fixes
 from fuzzcall.replay.judge import judge_crasher, judge_fixture
 from fuzzcall.replay.result import Judgement, Result
 from fuzzcall.replay.spec import STRATEGIES
+from fuzzcall.store.baseline import Known
 from fuzzcall.store.imported import format_of
 from fuzzcall.store.records import Record
 from fuzzcall.store.stored import Crasher, Stored
@@ -68,7 +70,11 @@ def _is_private(item: Stored, judgement: Judgement) -> bool:
 
 
 class Replayer:
-    def __init__(self, targets: Targets, overrides: Overrides) -> None:
+    def __init__(
+        self, targets: Targets, overrides: Overrides, known: Mapping[str, Known] | None = None
+    ) -> None:
+        """With a baseline's entries, even none, it also finds out how far what used to fail is fixed."""
+        self._fixes = None if known is None else Fixes(targets, known)
         self._targets = targets
         self._overrides = overrides
         self._unopened: dict[Aim, FuzzcallError] = {}
@@ -100,7 +106,7 @@ class Replayer:
             judgement = Judgement(status="error", reason=str(error))
         own_engine = isinstance(item, Crasher) and item.finding.engine == engine.name
         stored = _stored_aim(item)
-        return Result(
+        result = Result(
             id=item.id,
             family=item.family,
             where=item.where,
@@ -115,6 +121,7 @@ class Replayer:
             ran=ran,
             judgement=judgement,
         )
+        return result.but(fix=self._fixes.of(target, item, result)) if target and self._fixes else result
 
     def _aim(self, item: Stored, spec: str | None) -> Aim:
         given = self._overrides

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from fuzzcall.store.baseline import Known
 from fuzzcall.values.base import Value
 from fuzzcall.values.case import Message
-from fuzzcall.values.finding import Setup
+from fuzzcall.values.finding import Fix, Setup
 from fuzzcall.values.reply import Reply
 from fuzzcall.values.verdict import SYMPTOMS, Class, Verdict
 
@@ -56,6 +56,8 @@ class Result(Value):
     ran: tuple[str, ...] = ()
     """The strategies that were run."""
     judgement: Judgement
+    fix: Fix | None = None
+    """For an item that was known to fail on this engine, and passes."""
 
     @property
     def status(self) -> Status:
@@ -100,9 +102,10 @@ class Gate:
         return worst is not None and SYMPTOMS[worst.symptom].effect not in known.title
 
     def fixed(self, results: Sequence[Result]) -> list[str]:
-        """The baseline's entries that were tested and fail nowhere."""
+        """The baseline's entries that were tested, and fail neither as they are nor in a variation."""
         tested = {result.baseline_key for result in results if result.tested}
-        return sorted(tested.intersection(self.known) - {r.baseline_key for r in results if self.counts(r)})
+        left = {r.baseline_key for r in results if self.counts(r) or (r.fix and r.fix.remains)}
+        return sorted(tested.intersection(self.known) - left)
 
     def updated(self, results: Sequence[Result]) -> dict[str, Known]:
         """Entries that were not tested stay."""
@@ -125,7 +128,7 @@ class Gate:
         for history in histories.values():
             for before, after in pairwise(history):
                 was, now = ((self.counts(each), each.status == "fail") for each in (before, after))
-                if was != now:
+                if was != now and not (now < was and after.fix and after.fix.remains):
                     yield Change("fixed" if now < was else "regressed", before, after)
 
     def exit_code(self, results: Sequence[Result]) -> int:

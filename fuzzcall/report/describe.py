@@ -45,9 +45,9 @@ def describe_reply(reply: Reply) -> list[str]:
     return [*([*_prose(reply), *calls] or ["(nothing)"]), *finish, *(f"fault {f}" for f in reply.faults)]
 
 
-def describe_request(finding: Finding) -> list[str]:
+def describe_request(sample: Sample) -> list[str]:
     """The tools, and whatever else is not the default."""
-    request = finding.sample.case.request
+    request = sample.case.request
     tools = [f"tool {tool.name} {_json(tool.parameters)}" for tool in request.tools] or ["no tools"]
     settings = request.model_dump(exclude_defaults=True, exclude={"tools"})
     return [*tools, *(f"{name} {_json(value)}" for name, value in settings.items())]
@@ -64,6 +64,11 @@ def notes(finding: Finding) -> Iterator[str]:
     explanation = finding.explanation
     if finding.denies_service:
         yield "This can be a denial-of-service fault: disclose it to the maintainers privately."
+    if fix := finding.fix:
+        remains = (
+            f": it still {SYMPTOMS[fix.remains.verdict.symptom].effect} on a like case" if fix.remains else ""
+        )
+        yield f"{fix.word.capitalize()} on {fix.on}{remains}."
     if finding.verdict.excuse:
         yield f"Class {finding.verdict.class_}: {finding.verdict.excuse}."
     if count := len(finding.sample.after):

@@ -7,7 +7,6 @@ from fuzzcall.campaign.run import Summary
 from fuzzcall.report.describe import replay_command
 from fuzzcall.report.junit import JunitCase, error_cases
 from fuzzcall.report.privacy import asked_to_show
-from fuzzcall.report.summary import changes
 from fuzzcall.report.terminal import show_finding
 from fuzzcall.store.crashers import folder_of
 from fuzzcall.store.export import fixture_record
@@ -54,7 +53,9 @@ def summary_json(summary: Summary, out: Path, baseline: Collection[str]) -> Json
             finding_json(finding, out / finding.id) | {"new": not finding.is_in(baseline)}
             for finding in summary.findings
         ],
-        **changes(summary),
+        "fixed": summary.fixed,
+        "partly_fixed": [id for id, fix in summary.fixes.items() if fix.remains],
+        "regressed": [],
         "targets": [
             target.model_dump() | {"excused": progress.excused, "unjudged": progress.unjudged}
             for progress in summary.progress

@@ -12,6 +12,7 @@ from rich.text import Text
 from fuzzcall.replay.result import Gate, Result, Status
 from fuzzcall.report.describe import describe_message, describe_reply
 from fuzzcall.report.junit import JunitCase
+from fuzzcall.report.terminal import show_fix
 from fuzzcall.report.text import one_line, visible
 from fuzzcall.values.base import JsonObject
 
@@ -94,8 +95,12 @@ def show_results(results: Sequence[Result], gate: Gate) -> None:
     console.print(_matrix(results))
     for kind, before, after in gate.changes(results):
         say(f"{kind} from {before.spec} to {after.spec}: {after.id}", "green" if kind == "fixed" else "red")
-    for key in gate.fixed(results):
+    for key in (since := gate.fixed(results)):
         say(f"fixed since the baseline: {key}", "green")
+    for result in results:
+        if result.fix and (result.fix.remains or (result.found_here and result.baseline_key not in since)):
+            lines = show_fix(result.id, result.fix, f"on {result.label}")
+            console.print("\n".join(lines), style="yellow" if result.fix.remains else "green", soft_wrap=True)
     for spec in dict.fromkeys(result.spec for result in results):
         own = [result for result in results if result.spec == spec]
         say(f"{own[0].label}: {_tally(own)}")
@@ -124,6 +129,7 @@ def _result_json(result: Result, gate: Gate) -> JsonObject:
         "spec_status": judgement.spec_status,
         "class": judgement.class_,
         "new": gate.is_new(result),
+        "fix": result.fix and result.fix.word,
         **{name: getattr(setup, name, None) for name in used},
         "modes": result.ran,
         "reason": judgement.reason,
@@ -147,6 +153,7 @@ def results_json(results: Sequence[Result], gate: Gate) -> JsonObject:
             ]
             for wanted in ("fixed", "regressed")
         },
+        "partly_fixed": [result.id for result in results if result.fix and result.fix.remains],
         "fixed_since_baseline": gate.fixed(results),
     }
 

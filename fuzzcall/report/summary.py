@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fuzzcall.campaign.run import Summary
 from fuzzcall.report.privacy import at_own_terminal, title_of
-from fuzzcall.report.terminal import show_finding
+from fuzzcall.report.terminal import show_finding, show_fix
 from fuzzcall.report.text import one_line, visible
 from fuzzcall.values.finding import Finding
 from fuzzcall.values.progress import Progress
@@ -55,19 +55,7 @@ def _set_aside(progress: list[Progress]) -> Iterator[str]:
         yield "not judged: " + ", ".join(f"{count:,} {kind}" for kind, count in sorted(counts.items()))
 
 
-def changes(summary: Summary) -> dict[str, list[str]]:
-    """Ids of the findings that the last version of an engine fixed, and of those that it brought."""
-    fixed, regressed = list(summary.fixed), []
-    for finding in summary.findings:
-        first, last = summary.versions[finding.engine][0], summary.versions[finding.engine][-1]
-        if first in finding.fails_on and last in finding.passes_on:
-            fixed.append(finding.shared_id)
-        elif first in finding.passes_on and last in finding.fails_on:
-            regressed.append(finding.shared_id)
-    return {"fixed": fixed, "regressed": regressed}
-
-
-def _show_findings(findings: list[Finding], out: Path) -> list[str]:
+def show_findings(findings: list[Finding], out: Path) -> list[str]:
     """The most harmful of each engine in full, and a line for each of the next."""
     engines = dict.fromkeys(finding.engine for finding in findings)
     turns = zip_longest(*([each for each in findings if each.engine == engine] for engine in engines))
@@ -80,20 +68,23 @@ def _show_findings(findings: list[Finding], out: Path) -> list[str]:
     return shown
 
 
+def gaps(summary: Summary) -> Iterator[str]:
+    if summary.unsupported:
+        yield f"unsupported: {len(summary.unsupported)} of the targets (--json says why)"
+    refused = [f"unsupported: the engine refused requests ({reason})" for reason in summary.refusals]
+    yield from _capped(refused, _MOST_ERRORS)
+    if summary.not_reached:
+        yield f"not reached: {len(summary.not_reached)} of the targets; give a larger budget"
+
+
 def show_summary(summary: Summary, out: Path, baseline: Collection[str]) -> str:
     new = [finding for finding in summary.findings if not finding.is_in(baseline)]
     lines = [*_by_parser(summary.progress), "", *_set_aside(summary.progress)]
     if at_own_terminal():
         origins = ((f.shared_id, summary.origins[f.id]) for f in new if f.id in summary.origins)
         lines += [one_line(f"{id} came from your tool {', '.join(names)}") for id, names in origins]
-    if summary.unsupported:
-        lines.append(f"unsupported: {len(summary.unsupported)} of the targets (--json says why)")
-    refused = [f"unsupported: the engine refused requests ({reason})" for reason in summary.refusals]
-    lines += _capped(refused, _MOST_ERRORS)
-    if summary.not_reached:
-        lines.append(f"not reached: {len(summary.not_reached)} of the targets; give a larger budget")
-    for change, ids in changes(summary).items():
-        lines += _capped([f"{change}: {id}" for id in ids], _MOST_LISTED)
+    lines += gaps(summary)
+    lines += [line for id, fix in summary.fixes.items() for line in show_fix(id, fix)]
     lines += _capped([f"error: {error}" for error in summary.errors], _MOST_ERRORS)
     classes = Counter(finding.verdict.class_ for finding in new)
     counted = ", ".join(f"{count} {name}" for name, count in classes.items())
@@ -108,4 +99,4 @@ def show_summary(summary: Summary, out: Path, baseline: Collection[str]) -> str:
         where = "" if out == Path("crashers") else f" --out {shlex.quote(str(out))}"
         lines.append(f"Next: `fuzzcall report{where}` draws them, `fuzzcall harvest{where}` makes fixtures.")
     closing = "\n".join(lines).replace("\n\n\n", "\n\n")
-    return "\n\n".join([*_show_findings(new, out), visible(closing)])
+    return "\n\n".join([*show_findings(new, out), visible(closing)])

@@ -15,7 +15,7 @@ from fuzzcall.report.describe import (
 from fuzzcall.report.privacy import SHOW, at_own_terminal
 from fuzzcall.report.text import visible
 from fuzzcall.store.crashers import folder_of
-from fuzzcall.values.finding import PRIVATE_TITLE, Finding, Sample
+from fuzzcall.values.finding import OPAQUE, PRIVATE_TITLE, Finding, Fix, Sample
 
 _MOST_CHARACTERS = 400
 _MOST_SOURCE_LINES = 4
@@ -73,7 +73,7 @@ def show_finding(finding: Finding, folder: Path | None = None, shared: bool = Fa
             "engine", [f"{setup.engine} {setup.version}, parser {finding.parser}, check {verdict.check}"]
         ),
         *_field("formats", [_some(list(dict.fromkeys((setup.format, *finding.formats))))]),
-        *_field("request", describe_request(finding)),
+        *_field("request", describe_request(sample)),
         *_field("output", [_output(sample)]),
         *_field("expected", describe_message(sample.expected)),
         *(
@@ -94,3 +94,18 @@ def show_finding(finding: Finding, folder: Path | None = None, shared: bool = Fa
     if folder:
         lines.append(f"  {'reproduce':<11}{replay_command(finding, folder)}")
     return visible("\n".join(lines))
+
+
+def show_fix(id: str, fix: Fix, title: str = "", shared: bool = False) -> list[str]:
+    """Of a private finding, only the user's own terminal sees what remains."""
+    lines = [f"{fix.word}: {id}" + f" ({title})" * bool(title)]
+    hidden = id.startswith(OPAQUE) or (fix.remains and fix.remains.private)
+    if (remains := fix.remains) and not (hidden and (shared or not at_own_terminal())):
+        lines += [
+            *_field("still", [describe_harm(remains)]),
+            *_field("request", describe_request(remains)),
+            *_field("output", [_output(remains)]),
+            *_field("expected", describe_message(remains.expected)),
+            *_field(MODES[remains.verdict.mode], describe_reply(remains.observed)),
+        ]
+    return [visible(line.replace("\n", "\\n")) for line in lines]

@@ -13,7 +13,7 @@ from fuzzcall.values.errors import FuzzcallError
 from fuzzcall.values.finding import Finding
 from fuzzcall.values.verdict import SYMPTOMS
 
-FINDING = "finding.json"
+FINDING, FIXED = "finding.json", "fixed.txt"
 Damaged = Callable[[str], None]
 """Is told of each file that cannot be read. Without one, such a file raises."""
 
@@ -115,7 +115,7 @@ def save(root: Path, finding: Finding, files: Mapping[str, str | None]) -> Path:
     folder = refuse_link(folder_of(root, finding))
     # First, because everything else can be derived from it again.
     write_value(folder / FINDING, finding)
-    for name, text in files.items():
+    for name, text in {**files, **({} if finding.fix else {FIXED: None})}.items():
         if text is None:
             (folder / name).unlink(missing_ok=True)
         else:

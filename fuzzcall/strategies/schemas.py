@@ -45,6 +45,7 @@ STYLES: dict[str, Style] = {
     "one_of": lambda plain, _: ({"oneOf": [plain, _other(plain)]}, {}),
     "all_of": lambda plain, _: ({"allOf": [plain], "description": "A value."}, {}),
     "type_list": lambda plain, _: ({**plain, "type": list(dict.fromkeys([*_types(plain), "null"]))}, {}),
+    "integer_or": lambda plain, _: ({**plain, "type": list(dict.fromkeys(["integer", *_types(plain)]))}, {}),
     "string_or": lambda plain, _: ({**plain, "type": list(dict.fromkeys(["string", *_types(plain)]))}, {}),
     "enum": lambda plain, values: ({"type": plain["type"], "enum": _distinct(values)}, {}),
     "bare_enum": lambda _, values: ({"enum": _distinct(values)}, {}),

@@ -66,6 +66,12 @@ def _discovery(failure: Failure, identity: Identity, trigger: tuple[str, ...]) -
     return Discovery(finding, cause, None)
 
 
+def identified(failure: Failure) -> Discovery | None:
+    """The finding that a shrunk failure is, neither repeated in a fresh worker nor explained."""
+    trigger, repeated = trigger_of(failure), failure.repeated()
+    return _discovery(repeated, identify(failure, trigger), trigger) if repeated else None
+
+
 def further_sample(failure: Failure, cause: Cause) -> Discovery | None:
     """Another harm that a known cause does. None when it turns out not to need that cause's trigger."""
     harm = failure.verdict.symptom, failure.verdict.class_

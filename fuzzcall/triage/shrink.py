@@ -9,7 +9,6 @@ from fuzzcall.strategies.features import FEATURES, features_of
 from fuzzcall.strategies.rewrite import with_delivery
 from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.passes import PASSES, Pass, polish
-from fuzzcall.trials.target import PATIENCE
 from fuzzcall.values.case import Case
 from fuzzcall.values.exchange import FATAL
 
@@ -53,12 +52,13 @@ class Shrinker:
         if self.best.verdict.symptom == "superlinear":
             return self.best  # Its length is the point.
         start, target = self.best, self.best.target
-        target.patience = _PATIENCE_WITH_A_HANG if self._slow else PATIENCE
+        patience = target.patience
+        target.patience = _PATIENCE_WITH_A_HANG if self._slow else patience
         try:
             while sum(map(self._run, PASSES)) or self._redeliver() or self._run(polish):
                 pass
         finally:
-            target.patience = PATIENCE
+            target.patience = patience
         # With so little patience, a parse that is merely slow can pass for a hang.
         if (
             self._slow

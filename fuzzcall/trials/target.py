@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
 from fuzzcall.engines.interface import Engine, Parsers
 from fuzzcall.engines.parser_choice import choose_parsers
+from fuzzcall.engines.remembered import RememberedEngine
 from fuzzcall.engines.specs import start_engine
 from fuzzcall.families import catalog, conversation
 from fuzzcall.families.output import Output
@@ -16,7 +17,7 @@ from fuzzcall.families.syntax import Shape, syntax_of
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.case import Case, RenderedCase
 from fuzzcall.values.errors import UnsupportedError
-from fuzzcall.values.exchange import Arc, Job, Response
+from fuzzcall.values.exchange import Arc, Function, Job, Response
 from fuzzcall.values.finding import Aim, Setup
 from fuzzcall.values.verdict import Mode
 
@@ -52,7 +53,10 @@ class Target:
         self.parses = 0
         self.engine_cpu = 0.0
         self.patience = PATIENCE
+        self.must_serve = False
+        """Whether a request that is turned down fails, as it does once another version has served it."""
         self._arcs: set[Arc] | None = None
+        self._watch: tuple[Function, ...] = ()
         self._responses: dict[str, Response] = {}
 
     @cached_property
@@ -101,7 +105,9 @@ class Target:
 
     def run(self, job: Job) -> Response:
         """Really runs the job."""
-        response = self.endpoint.run(job if self._arcs is None else replace(job, trace=True))
+        response = self.endpoint.run(
+            job if self._arcs is None else replace(job, trace=True, watch=self._watch)
+        )
         self.parses += 1
         self.engine_cpu += response.cpu
         if self._arcs is not None:
@@ -118,9 +124,9 @@ class Target:
         return self._responses[key]
 
     @contextmanager
-    def tracing(self) -> Iterator[set[Arc]]:
+    def tracing(self, watch: tuple[Function, ...] = ()) -> Iterator[set[Arc]]:
         """Every job inside the block really runs, and adds its arcs to the set."""
-        self._arcs = set()
+        self._arcs, self._watch = set(), watch
         try:
             yield self._arcs
         finally:
@@ -143,6 +149,7 @@ class Targets:
         self._notify = notify
         self._engines: dict[tuple[str, str | None], Engine] = {}
         self._targets: dict[Aim, Target] = {}
+        self._remembered: dict[str, RememberedEngine] = {}
 
     def engine(self, spec: str, plugin: str | None = None) -> Engine:
         if (spec, plugin) not in self._engines:
@@ -156,8 +163,18 @@ class Targets:
             self._targets[aim] = Target(self.engine(aim.engine, aim.plugin), aim)
         return self._targets[aim]
 
+    def open_remembered(self, aim: Aim, content: str) -> Target:
+        """A target that answers from the cache where it can. `content` is a digest of its engine."""
+        if content not in self._remembered:
+            self._remembered[content] = RememberedEngine(
+                content, partial(self.engine, aim.engine, aim.plugin)
+            )
+        return Target(self._remembered[content], aim)
+
     def close(self) -> None:
         self._targets.clear()
+        while self._remembered:
+            self._remembered.popitem()[1].close()
         while self._engines:
             self._engines.popitem()[1].close()
 

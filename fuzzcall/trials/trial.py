@@ -33,9 +33,8 @@ class Trial:
     @property
     def unjudged(self) -> Reply | None:
         """The reply that says why there was nothing to judge: the trial neither passes nor fails."""
-        return next(
-            (reply for reply in self.replies.values() if reply.outcome in ("refused", "diverted")), None
-        )
+        turned_down = (reply for reply in self.replies.values() if reply.outcome in ("refused", "diverted"))
+        return None if self.verdicts else next(turned_down, None)
 
     def sample(self, target: Target, verdict: Verdict) -> Sample:
         delivery = self.case.delivery
@@ -71,7 +70,9 @@ def run_trial(
     if any(reply.outcome in ("refused", "diverted", "raised") for reply in trial.replies.values()):
         # Discards a request that the template itself cannot render.
         target.format.prompt(case.request)
-    return trial if trial.unjudged else replace(trial, verdicts=judge(evidence, choices, ask))
+    if trial.unjudged and not target.must_serve:
+        return trial
+    return replace(trial, verdicts=judge(evidence, choices, ask))
 
 
 def run_earlier(target: Target, cases: Sequence[Case]) -> None:

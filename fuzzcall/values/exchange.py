@@ -5,6 +5,9 @@ from typing import Literal
 
 from fuzzcall.values.base import JsonObject
 
+Function = tuple[str, str]
+"""A file of the engine, and a function's qualified name in it."""
+
 
 @dataclass(frozen=True, slots=True)
 class Job:
@@ -23,6 +26,8 @@ class Job:
     """Whether a grammar that the engine sets for this request may divert the script. A server always may."""
     trace: bool = False
     """Whether to record the branches that the engine's parser modules take."""
+    watch: tuple[Function, ...] = ()
+    """With `trace`, the functions to record in place of those modules, from the request's start."""
 
 
 Outcome = Literal[

@@ -12,11 +12,12 @@ from fuzzcall.values.reply import Reply
 from fuzzcall.values.verdict import Mode, Verdict
 
 PRIVATE_TITLE = "a private finding"
+OPAQUE = "private-"
 
 
 def opaque(id: str) -> str:
     """An id names its trigger. This one does not, and is the same on every machine."""
-    return "private-" + hashlib.sha256(id.encode(errors="backslashreplace")).hexdigest()[:12]
+    return OPAQUE + hashlib.sha256(id.encode(errors="backslashreplace")).hexdigest()[:12]
 
 
 def family_of(format: str) -> str:
@@ -112,6 +113,19 @@ class Confirmation(Value):
     curl: str = ""
 
 
+class Fix(Value):
+    """What became of a finding on an engine where its own case passes."""
+
+    on: str
+    """That engine and its version."""
+    remains: Sample | None = None
+    """A case with the same trigger that still fails."""
+
+    @property
+    def word(self) -> str:
+        return "partly fixed" if self.remains else "fixed"
+
+
 class Finding(Value):
     version: Literal[1] = 1
     id: str = Field(pattern=r"^[a-z0-9][a-z0-9._-]*$")
@@ -130,6 +144,7 @@ class Finding(Value):
     passes_on: tuple[str, ...] = ()
     """Other versions of the engine on which the first sample passes."""
     confirmation: Confirmation | None = None
+    fix: Fix | None = None
 
     @property
     def sample(self) -> Sample:

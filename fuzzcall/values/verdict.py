@@ -36,6 +36,7 @@ SYMPTOMS = {
     "lost_call": Symptom("call", "loses a call"),
     "empty_turn": Symptom("call", "yields a silently empty turn"),
     "raised": Symptom("exception", "makes the engine raise"),
+    "not_served": Symptom("exception", "is no longer served"),
     "calls_disagree": Symptom("call", "gives other calls streamed than whole"),
     "interference": Symptom("interference", "changes a reply that it has no bearing on"),
     "nameless_call": Symptom("protocol", "yields a call that has no name"),

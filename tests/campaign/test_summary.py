@@ -27,8 +27,7 @@ def test_two_hundred_findings_on_every_format_stay_readable(targets):
         not_reached=[],
         unsupported={},
         errors=[f"error {number}" for number in range(100)],
-        versions={"transformers": ["1"], "rare": ["1"]},
-        fixed=[],
+        fixes={},
         interrupted=False,
     )
     text = show_summary(summary, Path("crashers"), ())

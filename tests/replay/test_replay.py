@@ -38,7 +38,7 @@ def test_the_gemma_fixtures_give_the_documented_counts(replayer):
 
 def test_every_strategy_runs_on_an_engine_that_groups_tokens(replayer):
     record = Record.model_validate(BY_ID["qwen3-hermes/marker-in-arguments"])
-    assert len(replayer.one(record, "vllm@0.36.0").ran) == 9
+    assert len(replayer.one(record, "vllm@0.36.0").ran) == 11
     assert replayer.one(Record.model_validate(PASSING), ENGINE).ran == ("nonstream", "token")
 
 

@@ -71,14 +71,14 @@ def slow(targets, case):
 
 
 def test_what_else_a_slow_case_holds_makes_no_second_finding(targets, monkeypatch):
-    monkeypatch.setattr("fuzzcall.trials.trial.grows_too_fast", lambda target, case, output, mode: True)
+    monkeypatch.setattr("fuzzcall.trials.requests.grows_too_fast", lambda target, case, output, mode: True)
     busy = with_message(LONG, content="é <a", calls=message_of(LONG).calls * 2)
     plain, other = (investigate(slow(targets, case)).finding for case in (LONG, busy))
     assert (other.id, other.trigger) == (plain.id, ("long_value",))
 
 
 def test_only_a_failure_of_time_is_timed_again_when_its_case_changes(targets, monkeypatch):
-    monkeypatch.setattr("fuzzcall.trials.trial.grows_too_fast", lambda target, case, output, mode: True)
+    monkeypatch.setattr("fuzzcall.trials.requests.grows_too_fast", lambda target, case, output, mode: True)
     of_time = slow(targets, LONG)
     of_value = replace(of_time, verdict=Verdict(check="expected_match", symptom="lost_call", mode="whole"))
     assert "linear_time" in {verdict.check for verdict in of_time.retry(LONG).failures}
@@ -91,7 +91,7 @@ def test_a_timing_that_comes_and_goes_is_not_blamed_on_earlier_requests(targets,
     def grows(target, case, output, mode):
         return case == LONG and mode == "stream" and next(timings, True)
 
-    monkeypatch.setattr("fuzzcall.trials.trial.grows_too_fast", grows)
+    monkeypatch.setattr("fuzzcall.trials.requests.grows_too_fast", grows)
     failure = slow(targets, LONG)
     assert failure.verdict.symptom == "superlinear"
     assert investigate(failure, earlier=[PLAIN]) is None

@@ -43,6 +43,7 @@ _tokenizers: dict[str, Any] = {}
 class Driver:
     groups_tokens = True
     traced = ("sglang/srt/function_call/", "sglang/srt/parser/")
+    per_format = ("sglang/srt/entrypoints/openai/", "sglang/srt/constrained/")
 
     def __init__(self, options: Json) -> None:
         standins.install(_NOT_FOR_PARSING, _GPU_CODE)
@@ -70,6 +71,14 @@ class Driver:
             "tool": sorted(FunctionCallParser.ToolCallParserEnum),
             "reasoning": sorted(ReasoningParser.DetectorMap),
         }
+
+    def parser_class(self, role: str, name: str) -> Any:
+        from sglang.srt.function_call.function_call_parser import FunctionCallParser
+        from sglang.srt.parser.reasoning_parser import ReasoningParser
+
+        return (FunctionCallParser.ToolCallParserEnum if role == "tool" else ReasoningParser.DetectorMap)[
+            name
+        ]
 
     def open(self, model: Json) -> Handler:
         from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest

@@ -31,6 +31,10 @@ _GPU_CODE = ("vllm.model_executor.layers.fused_moe", "vllm.v1.executor")
 class Driver:
     groups_tokens = True
     traced = ("vllm/tool_parsers/", "vllm/reasoning/", "vllm/parser/", "vllm/entrypoints/openai/parser/")
+    per_format = (
+        *("vllm/entrypoints/openai/chat_completion/", "vllm/entrypoints/chat_utils.py"),
+        *("vllm/renderers/", "vllm/tokenizers/", "vllm/v1/structured_output/"),
+    )
 
     def __init__(self, options: Json) -> None:
         os.environ.update(VLLM_NO_USAGE_STATS="1", VLLM_CONFIGURE_LOGGING="0", VLLM_PLUGINS="")
@@ -55,6 +59,13 @@ class Driver:
             "tool": ToolParserManager.list_registered(),
             "reasoning": ReasoningParserManager.list_registered(),
         }
+
+    def parser_class(self, role: str, name: str) -> Any:
+        from vllm.reasoning import ReasoningParserManager
+        from vllm.tool_parsers import ToolParserManager
+
+        tools, reasoning = ToolParserManager.get_tool_parser, ReasoningParserManager.get_reasoning_parser
+        return (tools if role == "tool" else reasoning)(name)
 
     def open(self, model: Json) -> Handler:
         from starlette.requests import Request

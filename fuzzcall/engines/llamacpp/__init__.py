@@ -23,3 +23,7 @@ def start(source: str | None, notify: Callable[[str], None]) -> Engine:
     }
     launch = Launch(Path(sys.executable), "fuzzcall.engines.drivers.llamacpp_driver", options)
     return WorkerEngine("llamacpp", launch, label=f"llamacpp@{source}" if source else "")
+
+
+def content_of(source: str | None) -> str:
+    return Build(find_compiler(), locate(source)).sources_digest

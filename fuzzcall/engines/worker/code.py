@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from types import FrameType
 from typing import Any
 
@@ -53,6 +54,23 @@ class Tracer:
             except KeyError:
                 file = files[path] = self._traced_name(path)
             return _line_tracer(file, frame.f_lineno, add) if file else None
+
+        sys.settrace(on_call)
+
+    def watch(self, functions: Iterable[tuple[str, str]]) -> None:
+        """Records these functions alone, each named by its file and qualified name, wherever they are."""
+        watched: dict[str, tuple[str, set[str]]] = {}
+        for file, name in functions:
+            watched.setdefault(str(Path(self._code.root, file)), (file, set()))[1].add(name)
+        add = self._arcs.add
+
+        def on_call(frame: FrameType, event: str, arg: object) -> Any:
+            code = frame.f_code
+            if code.co_filename not in watched:
+                return None
+            file, names = watched[code.co_filename]
+            own = code.co_qualname.partition(".<")[0] in names
+            return _line_tracer(file, frame.f_lineno, add) if own else None
 
         sys.settrace(on_call)
 

@@ -80,7 +80,7 @@ class JobServer:
     def _answer(self, job: Json) -> Json:
         def on_start() -> None:
             self._watchdog.arm(job["cpu_limit"])
-            if job["trace"]:
+            if job["trace"] and not job["watch"]:
                 self._tracer.start()
 
         script = self._script = Script(job["deltas"], job["finish"], on_start, job["guided"])
@@ -93,6 +93,8 @@ class JobServer:
         self._began = time.process_time()
         self._watchdog.arm(job["cpu_limit"] + _SETUP_SECONDS)
         try:
+            if job["trace"] and job["watch"]:
+                self._tracer.watch(job["watch"])
             asking = ask(self._entry(job), job["body"], script, chunks)
             result = {"body": self._loop.run_until_complete(asking)}
         except BaseException as error:  # A Rust panic is no Exception.

@@ -17,8 +17,9 @@ from typing import Any
 
 from fuzzcall.engines.drivers.worker import Handler, Json, Unsupported
 from fuzzcall.engines.worker import limits
-from fuzzcall.engines.worker.code import Code
+from fuzzcall.engines.worker.code import Code, Tracer
 from fuzzcall.engines.worker.jobs import JobServer, describe
+from fuzzcall.engines.worker.uses import loaded_files, names_used
 from fuzzcall.engines.worker.wire import plain, receive, send
 
 _OPEN_HEADROOM = 4 << 30
@@ -69,13 +70,33 @@ class ForkServer:
             "groups_tokens": bool(self._driver.groups_tokens),
             "root": self._code.root,
             "traced": self._code.traced,
+            "per_format": getattr(self._driver, "per_format", ()),
             "registry": self._driver.registry(),
         }
 
-    def open(self, key: int, model: Json) -> Json | None:
+    def open(self, key: int, model: Json, watch: list[tuple[str, str]]) -> Json:
         limits.cap_memory(_OPEN_HEADROOM)
-        handler = self._handlers[key] = self._driver.open(model)
-        return getattr(handler, "parsers", None)
+        tracer = Tracer(self._code)
+        if watch:
+            tracer.watch(watch)
+        try:
+            handler = self._handlers[key] = self._driver.open(model)
+        finally:
+            arcs = tracer.stop()
+        return {"parsers": getattr(handler, "parsers", None), "arcs": sorted(arcs)}
+
+    def loaded(self) -> list[str]:
+        return loaded_files(self._code)
+
+    def uses(self, role: str, parser: str) -> list[tuple[str, str]] | None:
+        """None for a parser that cannot be loaded."""
+        if not hasattr(self._driver, "parser_class"):
+            return []
+        try:
+            found = self._driver.parser_class(role, parser)
+        except Exception:
+            return None
+        return names_used(self._code, [found])
 
     def fork(self, warm: list[str]) -> int:
         """`warm` names the modules that earlier forks had to import."""
