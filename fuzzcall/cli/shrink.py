@@ -11,7 +11,9 @@ from fuzzcall.cli import options
 def command(
     input: Annotated[
         Path,
-        typer.Argument(metavar="INPUT", help="A crasher, a fixture FILE.jsonl, or raw output in FILE.txt."),
+        typer.Argument(
+            metavar="INPUT", help="Raw output in FILE.txt, a log or fixtures in FILE.jsonl, or a crasher."
+        ),
     ],
     id: Annotated[
         str | None, typer.Option("--id", metavar="ID", help="Which record of a fixture file.")
@@ -23,13 +25,18 @@ def command(
     reasoning_parser: options.ReasoningParser = None,
     plugin: options.Plugin = None,
     tools: options.Tools = None,
+    expect: Annotated[
+        Path | None,
+        typer.Option("--expect", metavar="FILE", help="The right answer, as an OpenAI assistant message."),
+    ] = None,
+    cut: Annotated[bool, typer.Option("--cut", help="The output was cut by the length limit.")] = False,
     out: options.Out = options.CRASHERS,
     json: options.Json = False,
 ) -> None:
     """Minimise a failure. The input is never changed."""
     from fuzzcall.cli.shared import aims_of, notify, print_json
     from fuzzcall.report.machine import finding_json
-    from fuzzcall.report.terminal import show_finding
+    from fuzzcall.report.shrink import passed_json, show_passed, show_shrunk
     from fuzzcall.shrink import inputs
     from fuzzcall.shrink.minimise import minimise_any, save_beside
     from fuzzcall.trials.target import Targets
@@ -40,18 +47,17 @@ def command(
             engine, family or ([] if model else families), model, tool_parser, reasoning_parser, plugin
         )
 
-    given = inputs.Given(input, id, tools, engine or [], plugin, bool(family or model), aims)
+    given = inputs.Given(input, id, tools, engine or [], plugin, bool(family or model), aims, expect, cut)
     with Targets(notify) as targets:
         run = minimise_any(targets, inputs.suspects(given, notify))
     saved = [save_beside(shrunk.discovery, out, input) for shrunk in run.shrunk]
     if json:
         findings = [finding_json(finding, folder) for finding, folder in saved]
-        print_json({"cases": run.cases, "parses": run.parses, "findings": findings})
+        passed = list(map(passed_json, run.passed))
+        print_json({"cases": run.cases, "parses": run.parses, "findings": findings, "passed": passed})
     else:
-        for shrunk, (finding, folder) in zip(run.shrunk, saved, strict=True):
-            print(show_finding(finding, folder))
-            before, after = shrunk.length_before, len(finding.sample.output)
-            print(f"\nShrunk from {before:,} to {after:,} characters in {shrunk.attempts:,} attempts.")
-    for name in run.passing:
-        notify(f"{input} does not fail on {name}: nothing to shrink.")
-    raise typer.Exit(130 if any(shrunk.interrupted for shrunk in run.shrunk) else int(bool(saved)))
+        shown = (show_shrunk(shrunk, *each) for shrunk, each in zip(run.shrunk, saved, strict=True))
+        print(*shown, *map(show_passed, run.passed), sep="\n\n")
+    for setup in (each.setup for each in run.passed):
+        notify(f"{input} does not fail on {setup.engine} {setup.version}: nothing to shrink.")
+    raise typer.Exit(130 if run.interrupted else int(bool(saved)))

@@ -21,7 +21,7 @@ def profiles() -> tuple[Profile, ...]:
 
 
 def select(names: Iterable[str] = ()) -> list[Profile]:
-    """The profiles that families (`deepseek`) and slugs (`deepseek/v31`) name. No names means all."""
+    """The profiles that families (`deepseek`), slugs (`deepseek/v31`) and repos name. No names means all."""
     chosen = {profile.slug: profile for name in names for profile in _named(name)}
     return list(chosen.values() or profiles())
 
@@ -35,6 +35,17 @@ def for_model(repo_id: str, family: str | None = None) -> list[Profile]:
         in (model.casefold() for model in (profile.model, *profile.other_models) if model)
     ]
     return [profile for profile in matches if profile.family == family] or matches
+
+
+def for_served_name(name: str) -> list[Profile]:
+    """As `for_model`, for a request's `model`. A server may know a repo by its folder or by its last part."""
+    last_part = name.strip().rstrip("/").rpartition("/")[2].casefold()
+    return for_model(name.strip()) or [
+        profile
+        for profile in profiles()
+        for model in (profile.model, *profile.other_models)
+        if model and model.rpartition("/")[2].casefold() == last_part
+    ]
 
 
 def load(slug: str) -> Format:
@@ -69,10 +80,14 @@ def _named(name: str) -> list[Profile]:
     wanted = name.strip().casefold()
     if found := [profile for profile in profiles() if wanted in (profile.family, profile.slug)]:
         return found
+    if found := for_model(wanted):
+        return found
     known = {each for profile in profiles() for each in (profile.family, profile.slug)}
     close = sorted(each for each in known if wanted and wanted in each)[:3] or get_close_matches(
         wanted, known
     )
+    if "/" in wanted and wanted.partition("/")[0] not in known:
+        raise FuzzcallError(f"No built-in format is known for {name!r}: pass it as --model to learn its own.")
     hint = f"try {' or '.join(close)}, or " if close else ""
     raise FuzzcallError(f"Unknown family {name!r}: {hint}run `fuzzcall families` for the list.")
 

@@ -1,13 +1,15 @@
 """Conversations as an OpenAI client sends them."""
 
 import json
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from fuzzcall.families.profile import Dialect, Profile
 from fuzzcall.values.base import JsonObject
-from fuzzcall.values.case import Message, Request
+from fuzzcall.values.case import Message, Request, Turn
 
 QUESTION = "Help me."
+_UNKNOWN_CALL = "call99999"
 
 
 class _HasProfile(Protocol):
@@ -15,10 +17,25 @@ class _HasProfile(Protocol):
     def profile(self) -> Profile: ...
 
 
-def messages(request: Request, format: _HasProfile) -> list[JsonObject]:
-    """The request's messages, history included. The last is the user's."""
-    wire: list[JsonObject] = [{"role": "user", "content": QUESTION}]
+def _given(turns: Sequence[Turn], format: _HasProfile) -> Iterator[JsonObject]:
     calls_so_far = 0
+    unanswered: list[JsonObject] = []
+    for each in turns:
+        if each.role == "assistant":
+            assistant, *unanswered = turn(each, format, calls_so_far)
+            calls_so_far += len(each.calls)
+            yield assistant
+        elif each.role == "tool":
+            call = unanswered.pop(0) if unanswered else {"role": "tool", "tool_call_id": _UNKNOWN_CALL}
+            yield call | {"content": each.content}
+        else:
+            yield {"role": each.role, "content": each.content}
+
+
+def messages(request: Request, format: _HasProfile) -> list[JsonObject]:
+    """The request's messages, history included."""
+    wire = list(_given(request.messages, format)) or [{"role": "user", "content": QUESTION}]
+    calls_so_far = sum(len(each.calls) for each in request.messages)
     for earlier in request.history:
         wire += turn(earlier, format, calls_so_far)
         calls_so_far += len(earlier.calls)

@@ -96,7 +96,7 @@ class Format:
             raise DiscardError("the model always reasons")
         if self._stop.search(json.dumps(conversation.turn(message, self)[0], ensure_ascii=False)):
             raise DiscardError("a payload holds a stop token")
-        if dialect.arguments == "text" and any(earlier.calls for earlier in request.history):
+        if dialect.arguments == "text" and request.earlier_calls:
             # Engines hand a template the arguments as objects.
             raise DiscardError("engines cannot give the template an earlier call")
         if request.history:
@@ -125,7 +125,7 @@ class Format:
         """What the finished turn adds to the prompt: the output, the stop token, and what follows it."""
         messages, tools, kwargs = context = self._context(request)
         prompt = self._remembered(context)
-        turn = conversation.turn(message, self, sum(len(earlier.calls) for earlier in request.history))[0]
+        turn = conversation.turn(message, self, request.earlier_calls)[0]
         whole = self._remembered(([*messages, turn], tools, kwargs))
         if not message.reasoning:
             prompt = prompt.removesuffix(self.profile.dialect.prompt_only)
@@ -157,7 +157,10 @@ class Format:
         """A request that gives the same output, has its prompt cached, and is quick to render."""
         tools = (_SMALL_TOOL,) if request.tools and self._ignores_tools else request.tools
         history = () if request.history and self._ignores_history else request.history
-        return request.but(tools=tools, history=history)
+        # After a tool's result, some templates go on with the turn that made the call.
+        asks = request.messages and request.messages[-1].role == "user"
+        messages = () if asks and self._ignores_history else request.messages
+        return request.but(tools=tools, history=history, messages=messages)
 
     @cached_property
     def _ignores_tools(self) -> bool:

@@ -1,6 +1,8 @@
 """Telling well-formed raw output from edited output."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from os.path import commonprefix
 
 from fuzzcall.families.format import Format
 from fuzzcall.families.output import produce
@@ -8,14 +10,25 @@ from fuzzcall.values.case import Case, Edit, RawCase, RenderedCase
 from fuzzcall.values.errors import DiscardError, UnsupportedError
 
 
-def _readings(case: RawCase) -> Iterator[RenderedCase]:
-    if case.message is None:
+def _with_prose_after(format: Format, case: RenderedCase, text: str) -> Iterator[RenderedCase]:
+    """Templates write all content before the calls, and models write some or all of it after them."""
+    content = case.message.content.strip()
+    for before in dict.fromkeys(("", commonprefix([content, text.lstrip()]).rstrip())):
+        message = case.message.but(content=before)
+        with suppress(DiscardError):
+            after = text.removeprefix(format.render(case.request, message)[0])
+            if after.strip() and after.strip() == content.removeprefix(before).strip():
+                yield case.but(message=message, edits=(Edit(kind="prose_after", text=after),))
+
+
+def _readings(format: Format, case: RawCase) -> Iterator[RenderedCase]:
+    # A grammar would divert a rendered case that lacks the call which its request forces.
+    if case.message is None or (case.request.tool_choice in ("required", "named") and not case.message.calls):
         return
     rendered = RenderedCase(request=case.request, message=case.message, delivery=case.delivery)
     yield rendered
     if case.message.calls and case.message.content:
-        prose = Edit(kind="prose_after", text=case.message.content)
-        yield rendered.but(message=case.message.but(content=""), edits=(prose,))
+        yield from _with_prose_after(format, rendered, case.raw.text)
 
 
 def recognise(format: Format, case: Case) -> Case:
@@ -23,7 +36,7 @@ def recognise(format: Format, case: Case) -> Case:
     if not isinstance(case, RawCase):
         return case
     raw = case.raw
-    for reading in _readings(case):
+    for reading in _readings(format, case):
         try:
             output = produce(format, reading)
         except (DiscardError, UnsupportedError):

@@ -118,7 +118,14 @@ def require_closed(tool: Tool, where: str) -> None:
 
     def look_up(node: JsonObject) -> JsonObject:
         try:
-            resolver.lookup(node.get("$ref", "#"))
+            seen, target = [], node
+            while isinstance(target, dict) and "$ref" in target:
+                if target["$ref"] in seen:
+                    raise FuzzcallError(
+                        f"{where}: the $ref {node['$ref']} of {tool.name} is a loop. Inline it."
+                    )
+                seen.append(target["$ref"])
+                target = resolver.lookup(target["$ref"]).contents
         except (Unresolvable, AttributeError, ValueError) as error:
             raise FuzzcallError(
                 f"{where}: the $ref {node['$ref']} of {tool.name} is not inside its schema. Inline it."

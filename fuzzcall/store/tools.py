@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from fuzzcall.store.chat import Asked, asked_by, other_api, request_in
 from fuzzcall.store.documents import read_documents
 from fuzzcall.store.tool_shapes import SCHEMA_KEYS, require_closed, require_plain_meaning, tool_of
 from fuzzcall.strategies.toolbox import Toolbox, fill
-from fuzzcall.values.case import Tool
+from fuzzcall.values.case import Request, Tool
 from fuzzcall.values.errors import FuzzcallError
 
 MOST_BYTES = 4 << 20
@@ -41,6 +42,22 @@ def declared_tools(spec: str, notify: Callable[[str], None]) -> tuple[Tool, ...]
     tools, skipped = _declared(spec)
     _report(spec, tools, skipped, notify)
     return tuple(tools)
+
+
+def read_request(spec: str, notify: Callable[[str], None]) -> Asked:
+    """All of the request, if the file holds one. Such a file need not have tools."""
+    documents = [] if _MODEL.fullmatch(spec) else read_documents(Path(spec), MOST_BYTES, lambda _: None)
+    body = request_in(documents[0][1]) if len(documents) == 1 else None
+    if body is None:
+        return Asked(Request(tools=declared_tools(spec, notify)))
+    has_tools = any(
+        each.get(key) for each in (body, documents[0][1]) for key in ("tools", "functions", "toolConfig")
+    )
+    tools = declared_tools(spec, notify) if has_tools else ()
+    if api := other_api(body):
+        notify(f"{spec}: it is a request of the {api} API, so only its tools and its model are used.")
+        body = {"model": body.get("model")}
+    return asked_by(body, tools, spec)
 
 
 def _report(spec: str, tools: Sequence[Tool], skipped: Sequence[str], notify: Callable[[str], None]) -> None:

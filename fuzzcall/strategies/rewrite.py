@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 from fuzzcall.values.arguments import conforms, json_type, rebuild
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.case import Call, Case, Message, Tool
+
+_Message = TypeVar("_Message", bound=Message)
 
 
 def message_of(case: Case) -> Message:
@@ -142,13 +144,14 @@ def rename_keys(case: Case, names: dict[str, str]) -> Case:
 
 
 def rename_tools(case: Case, names: dict[str, str]) -> Case:
-    def renamed(message: Message) -> Message:
+    def renamed(message: _Message) -> _Message:
         return message.but(
             calls=tuple(call.but(name=names.get(call.name, call.name)) for call in message.calls)
         )
 
     tools = tuple(tool.but(name=names.get(tool.name, tool.name)) for tool in case.request.tools)
-    case = with_request(case, tools=tools, history=tuple(map(renamed, case.request.history)))
+    history, messages = tuple(map(renamed, case.request.history)), tuple(map(renamed, case.request.messages))
+    case = with_request(case, tools=tools, history=history, messages=messages)
     return case.but(message=renamed(message_of(case)))
 
 

@@ -24,6 +24,10 @@ def alike(verdict: Verdict, other: Verdict) -> bool:
     )
 
 
+def _lacks_forced_call(case: Case) -> bool:
+    return case.request.tool_choice in ("required", "named") and bool(case.message and not case.message.calls)
+
+
 def _realigned(case: Case, before: list[int], after: list[int]) -> Case:
     """Keeps the splits and the cut beside the same tokens when the output changes."""
     delivery = case.delivery
@@ -63,7 +67,7 @@ class Failure:
             shape, old = (Shape.of(each.request, message_of(each)) for each in (case, self.case))
             if shape != old and shape not in target.shapes:
                 return None
-        if case.request.tool_choice in ("required", "named") and case.message and not case.message.calls:
+        if _lacks_forced_call(case) and not _lacks_forced_call(self.case):
             return None
         try:
             case = carried_over(target.format, self.case, case)

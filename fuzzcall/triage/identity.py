@@ -61,6 +61,14 @@ def _parser(failure: Failure, trigger: tuple[str, ...], telling: str) -> tuple[R
     return "tool", setup.tool_parser or setup.reasoning_parser or setup.family
 
 
+def _telling_turn(failure: Failure) -> str:
+    """What a shrunk case still needs of the conversation that it came with."""
+    roles = [turn.role for turn in failure.case.request.messages]
+    if roles[-1:] == ["tool"]:
+        return "a tool's result"
+    return "a system turn" if {"system", "developer"} & set(roles) else "these messages" if roles else ""
+
+
 def _title(failure: Failure, trigger: tuple[str, ...]) -> str:
     subject = Subject(failure.case, failure.trial.output.syntax)
     implied = {_IMPLIES.get(name) for name in trigger}
@@ -69,6 +77,8 @@ def _title(failure: Failure, trigger: tuple[str, ...]) -> str:
         phrases = ["output that the template would not write"]
     first, *rest = phrases or ["a plain call" if subject.message.calls else "a plain answer"]
     beside = f", with {' and '.join(rest)}," if rest else ""
+    if turn := _telling_turn(failure):
+        beside = f"{beside.rstrip(',')}, after {turn},"
     return f"{first}{beside} {SYMPTOMS[failure.verdict.symptom].effect}"
 
 
@@ -103,6 +113,7 @@ def identify(failure: Failure, trigger: tuple[str, ...], distinction: str = "") 
     if feature in _UNMATCHED_ARGUMENT and separate_tags and not code.one_fault:
         # A key and a value with tags of their own are read by one pattern, which any missing tag defeats.
         feature = "broken_argument"
+    distinction += _telling_turn(failure)
     digest = hashlib.sha256(repr((engine, code.name, verdict.class_, feature, effect, distinction)).encode())
     words = f"{engine[:20]}-{code.name[:24]}-{feature or verdict.area}"
     slug = re.sub(r"[^a-z0-9]+", "-", words.lower()).strip("-")

@@ -79,7 +79,7 @@ def _plainer_values(value: Any, output: Output) -> Iterator[Any]:
         yield from (1.5, -1.5, *(1.0,) * value.is_integer())
 
 
-def _simpler_text(text: str, output: Output) -> Iterator[str]:
+def simpler_text(text: str, output: Output) -> Iterator[str]:
     if text == "x":
         return
     yield "x"
@@ -95,18 +95,18 @@ def _simpler_text(text: str, output: Output) -> Iterator[str]:
 
 def _simpler_values(value: Any, output: Output) -> Iterator[Any]:
     if isinstance(value, str):
-        yield from _simpler_text(value, output)
+        yield from simpler_text(value, output)
         return
     yield from ("x", 1, *children(value)[:8])
     if isinstance(value, dict):
-        yield from _simpler_objects(value, output)
+        yield from simpler_objects(value, output)
     elif isinstance(value, list):
         yield from shorter(value)
         for index, item in enumerate(value):
             yield from ([*value[:index], new, *value[index + 1 :]] for new in _simpler_values(item, output))
 
 
-def _simpler_objects(value: dict[str, Any], output: Output) -> Iterator[dict[str, Any]]:
+def simpler_objects(value: dict[str, Any], output: Output) -> Iterator[dict[str, Any]]:
     yield from map(dict, shorter(list(value.items())))
     for key, child in value.items():
         yield from ({**value, key: new} for new in _simpler_values(child, output))
@@ -144,12 +144,12 @@ def calls(case: Case, output: Output) -> Iterator[Case]:
 def prose(case: Case, output: Output) -> Iterator[Case]:
     for part in ("reasoning", "content"):
         if text := getattr(message_of(case), part):
-            yield from (with_message(case, **{part: new}) for new in _simpler_text(text, output))
+            yield from (with_message(case, **{part: new}) for new in simpler_text(text, output))
 
 
 def arguments(case: Case, output: Output) -> Iterator[Case]:
     for index, call in enumerate(message_of(case).calls):
-        yield from (with_arguments(case, index, new) for new in _simpler_objects(call.arguments, output))
+        yield from (with_arguments(case, index, new) for new in simpler_objects(call.arguments, output))
 
 
 def request(case: Case, output: Output) -> Iterator[Case]:

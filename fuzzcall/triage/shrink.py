@@ -1,6 +1,6 @@
 """The shrinker: greedy passes that keep a case failing in the same way."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 from fuzzcall.families.output import Output
@@ -9,7 +9,7 @@ from fuzzcall.strategies.features import FEATURES, features_of
 from fuzzcall.strategies.rewrite import with_delivery
 from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.passes import PASSES, Pass, polish
-from fuzzcall.values.case import Case
+from fuzzcall.values.case import Case, RawCase
 from fuzzcall.values.exchange import FATAL
 
 _MOST_ATTEMPTS = 3000
@@ -30,7 +30,8 @@ def _oddities(subject: Subject) -> int:
 
 
 def size_of(case: Case, output: Output) -> Size:
-    weight = sum(feature.weight for feature in features_of(case, output.syntax))
+    """Smaller is easier to act on: fewer suspects for the cause first, and only then less to read."""
+    weight = sum(feature.weight for feature in features_of(case, output.syntax)) + isinstance(case, RawCase)
     request = len(repr(case.request.model_dump(exclude_defaults=True)))
     splits = len(case.delivery.splits or ()) + case.delivery.stop_with_last
     oddities = _oddities(Subject(case, output.syntax))
@@ -41,7 +42,13 @@ class Shrinker:
     best: Failure
     """Always a failing case, so it can be read after an interruption."""
 
-    def __init__(self, failure: Failure, allowed: Callable[[Failure], bool] = lambda _: True) -> None:
+    def __init__(
+        self,
+        failure: Failure,
+        allowed: Callable[[Failure], bool] = lambda _: True,
+        passes: Sequence[Pass] = PASSES,
+    ) -> None:
+        self._passes = passes
         self._accept(failure)
         self._allowed = allowed
         self._tried: set[int] = set()
@@ -55,7 +62,7 @@ class Shrinker:
         patience = target.patience
         target.patience = _PATIENCE_WITH_A_HANG if self._slow else patience
         try:
-            while sum(map(self._run, PASSES)) or self._redeliver() or self._run(polish):
+            while sum(map(self._run, self._passes)) or self._redeliver() or self._run(polish):
                 pass
         finally:
             target.patience = patience
@@ -69,7 +76,7 @@ class Shrinker:
         return self.best
 
     @property
-    def _spent(self) -> bool:
+    def spent(self) -> bool:
         return self.attempts >= _MOST_ATTEMPTS or self._fatal_attempts >= _MOST_FATAL_ATTEMPTS
 
     def _accept(self, failure: Failure) -> None:
@@ -80,7 +87,7 @@ class Shrinker:
     def _run(self, proposals: Pass) -> bool:
         """Goes on from the same place after a success: what failed just before it would fail again."""
         improved, position = False, 0
-        while not self._spent:
+        while not self.spent:
             for case in islice(proposals(self.best.case, self.best.trial.output), position, None):
                 if self._attempt(case):
                     improved = True
@@ -91,7 +98,7 @@ class Shrinker:
         return improved
 
     def _attempt(self, case: Case) -> bool:
-        if (key := hash(repr(case))) in self._tried or self._spent:
+        if (key := hash(repr(case))) in self._tried or self.spent:
             return False
         self._tried.add(key)
         # A case that gains a feature may fail for a new reason.
@@ -128,7 +135,7 @@ class Shrinker:
 
     def _without_a_detail(self) -> Iterator[tuple[Case, Output]]:
         case, output = self.best.case, self.best.trial.output
-        if self._slow or self._spent or not self._features & {"cut", "grouped_tokens"}:
+        if self._slow or self.spent or not self._features & {"cut", "grouped_tokens"}:
             return
         for name in sorted(self._features):
             if FEATURES[name].tier in ("detail", "sharp"):

@@ -33,14 +33,22 @@ class Message(Value):
     calls: tuple[Call, ...] = ()
 
 
+class Turn(Message):
+    """One message of a conversation. Each `tool` turn answers the earliest call that has no result yet."""
+
+    role: Literal["system", "developer", "user", "assistant", "tool"]
+
+
 class Request(Value):
     tools: tuple[Tool, ...] = ()
     tool_choice: Literal["auto", "none", "required", "named"] = "auto"
     """`named` forces the tool of the message's first call."""
     thinking: bool | None = None
     """None leaves the template's default."""
+    messages: tuple[Turn, ...] = ()
+    """The conversation, which ends with the user's turn or a tool's result. Empty is one plain question."""
     history: tuple[Message, ...] = ()
-    """Earlier assistant turns, each followed by its tools' results and a new user turn."""
+    """Assistant turns after those, each followed by its tools' results and a new user turn."""
     stop: tuple[str, ...] = ()
     n: int = 1
     follow_up: bool = False
@@ -49,6 +57,10 @@ class Request(Value):
     @property
     def allows_calls(self) -> bool:
         return bool(self.tools) and self.tool_choice != "none"
+
+    @property
+    def earlier_calls(self) -> int:
+        return sum(len(earlier.calls) for earlier in (*self.messages, *self.history))
 
 
 EditKind = Literal[

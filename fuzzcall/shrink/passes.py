@@ -1,0 +1,108 @@
+"""The reduction passes for a case that came from a user, and so holds more than fuzzcall generates."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from fuzzcall.families.output import Output
+from fuzzcall.shrink.skeleton import Symbol, skeleton_of
+from fuzzcall.shrink.wording import lines, words
+from fuzzcall.strategies.rewrite import with_request
+from fuzzcall.triage import passes
+from fuzzcall.triage.passes import Pass, shorter
+from fuzzcall.values.case import Case, RawCase, RenderedCase, Turn
+
+_LONGEST_STRETCH_TRIED_EVERYWHERE = 4
+
+
+def _is_whole(turns: Sequence[Turn]) -> bool:
+    """Whether every call has its result and every result its call, and it is the model's turn."""
+    unanswered = 0
+    for turn in turns:
+        if (turn.role == "tool") != (unanswered > 0):
+            return False
+        unanswered = unanswered - 1 if turn.role == "tool" else len(turn.calls)
+    return not unanswered and any(turn.role == "user" for turn in turns) and turns[-1].role != "assistant"
+
+
+def _blank(turn: Turn) -> Turn:
+    calls = tuple(call.but(arguments={}) for call in turn.calls)
+    return Turn(role=turn.role, content="" if calls else "x", calls=calls)
+
+
+def _simpler_turns(turn: Turn, output: Output) -> Iterator[Turn]:
+    yield _blank(turn)
+    yield turn.but(reasoning="")
+    for part in ("reasoning", "content"):
+        yield from (turn.but(**{part: new}) for new in passes.simpler_text(getattr(turn, part), output))
+    for index, call in enumerate(turn.calls):
+        for new in ({}, *passes.simpler_objects(call.arguments, output)):
+            yield turn.but(calls=(*turn.calls[:index], call.but(arguments=new), *turn.calls[index + 1 :]))
+
+
+def _simpler_conversations(turns: Sequence[Turn], output: Output) -> Iterator[Sequence[Turn]]:
+    yield ()
+    yield [_blank(turn) for turn in turns]
+    for start in reversed(range(len(turns))):
+        if turns[start].calls:
+            call, rest = turns[start].but(calls=turns[start].calls[:1]), start + 1 + len(turns[start].calls)
+            yield [Turn(role="user", content="x"), call, *turns[start + 1 : start + 2], *turns[rest:]]
+    whole = _is_whole(turns)
+    yield from (kept for kept in shorter(turns) if _is_whole(kept) or not whole)
+    for index, turn in enumerate(turns):
+        yield from ([*turns[:index], new, *turns[index + 1 :]] for new in _simpler_turns(turn, output))
+
+
+def conversation(case: Case, output: Output) -> Iterator[Case]:
+    if turns := case.request.messages:
+        yield from (with_request(case, messages=tuple(new)) for new in _simpler_conversations(turns, output))
+    yield from (with_request(case, stop=tuple(kept)) for kept in shorter(case.request.stop))
+    if case.request.stop:
+        yield with_request(case, stop=("zz",))
+
+
+def well_formed(case: Case, output: Output) -> Iterator[Case]:
+    """The deviation may have nothing to do with the failure."""
+    if isinstance(case, RawCase) and case.message and not case.raw.truncated:
+        yield RenderedCase(request=case.request, message=case.message, delivery=case.delivery)
+
+
+def _stretches(symbols: Sequence[Symbol]) -> Iterator[tuple[int, int]]:
+    """Longest first. What lies between two symbols of a kind is often a whole call, argument or item."""
+    places: dict[str, list[int]] = {}
+    for index, symbol in enumerate(symbols):
+        places.setdefault(symbol.kind, []).append(index)
+    spans = {pair for each in places.values() for pair in (*pairwise(each), (each[0], each[-1]))}
+    spans |= {span for each in places.values() for span in ((0, each[0]), (each[-1] + 1, len(symbols)))}
+    size = len(symbols)
+    while (size := size // 2) > _LONGEST_STRETCH_TRIED_EVERYWHERE:
+        spans |= {(start, min(start + size, len(symbols))) for start in range(0, len(symbols), size)}
+    for size in range(1, _LONGEST_STRETCH_TRIED_EVERYWHERE + 1):
+        spans |= {(start, start + size) for start in range(len(symbols) - size + 1)}
+    for start, end in sorted(spans, key=lambda span: (span[0] - span[1], span)):
+        if start < end:
+            if end < len(symbols):
+                yield symbols[start].start, symbols[end].start
+            yield symbols[start - 1].end if start else 0, symbols[end - 1].end
+
+
+def raw_markup(case: Case, output: Output) -> Iterator[Case]:
+    """Output with no answer fails somehow whenever it is damaged, so no step may add damage."""
+    if not isinstance(case, RawCase) or case.message is not None:
+        return
+    text, skeleton = case.raw.text, skeleton_of(output.format, output.syntax)
+    symbols = skeleton.symbols(text)
+
+    def changes() -> Iterator[str]:
+        yield skeleton.with_plain_words(text)
+        yield from (text[:start] + text[end:] for start, end in _stretches(symbols))
+        for symbol in symbols:
+            if len(some := text[symbol.start : symbol.end].split()) > 1:
+                yield from (
+                    text[: symbol.start] + " ".join(kept) + text[symbol.end :] for kept in shorter(some)
+                )
+
+    yield from map(case.with_text, skeleton.sound_changes(text, changes()))
+
+
+_SHARED = tuple(each for each in passes.PASSES if each is not passes.raw_text)
+PASSES: tuple[Pass, ...] = (conversation, well_formed, *_SHARED, lines, words, raw_markup)
