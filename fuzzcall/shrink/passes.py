@@ -62,7 +62,7 @@ def conversation(case: Case, output: Output) -> Iterator[Case]:
 
 def well_formed(case: Case, output: Output) -> Iterator[Case]:
     """The deviation may have nothing to do with the failure."""
-    if isinstance(case, RawCase) and case.message and not case.raw.truncated:
+    if isinstance(case, RawCase) and case.message and output.layout and not case.raw.truncated:
         yield RenderedCase(request=case.request, message=case.message, delivery=case.delivery)
 
 

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any
 
 from fuzzcall.families.layout import lay_out
-from fuzzcall.families.syntax import Shape, Syntax
+from fuzzcall.families.syntax import Syntax, syntax_of
 from fuzzcall.trials.target import Target
 from fuzzcall.trials.trial import run_trial
 from fuzzcall.values.arguments import rebuild, schema_errors
@@ -94,10 +94,11 @@ def quoting_readings(target: Target, case: RawCase, syntax: Syntax) -> Iterator[
 
 def completions(target: Target, case: RawCase) -> Iterator[RawCase]:
     """Cut output, finished as if the cut had come at the end of a value, the reasoning or the answer."""
-    tails = []
-    for role, shape in (("value", Shape(None, False, False, 1)), ("reasoning", Shape(None, True, True, 0))):
-        shapes = (each for each in target.shapes if each.calls == shape.calls and each[1] >= shape[1])
-        for layout in (lay_out(target.format, *each.example()) for each in islice(shapes, 1)):
+    shapes, tails = syntax_of(target.format).shapes, []
+    with_value = (each for each in shapes if each.calls == 1)
+    with_reasoning = (each for each in shapes if each.reasoning and not each.calls)
+    for role, chosen in (("value", with_value), ("reasoning", with_reasoning)):
+        for layout in (lay_out(target.format, *each.example()) for each in islice(chosen, 1)):
             tails += [layout.text[span.end :] for span in layout.spans if span.role == role]
     whole = case.but(raw=case.raw.but(truncated=False))
     # A word is added so that the cut stays inside the payload.
