@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from fuzzcall.checks import cut, deviation
 from fuzzcall.checks.compare import calls_symptom, shown_text, text_symptom
 from fuzzcall.checks.evidence import Observation
+from fuzzcall.values.case import Request
+from fuzzcall.values.reply import Reply
 
 
 def terminates(seen: Observation) -> Iterator[str]:
@@ -67,19 +69,28 @@ def no_leakage(seen: Observation) -> Iterator[str]:
             yield "leaked_markup"
 
 
-def stream_protocol(seen: Observation) -> Iterator[str]:
-    if not all(call.name.strip() for call in seen.reply.calls):
+def protocol_faults(reply: Reply) -> Iterator[str]:
+    if not all(call.name.strip() for call in reply.calls):
         yield "nameless_call"
-    yield from seen.reply.faults
+    yield from reply.faults
+
+
+def stream_protocol(seen: Observation) -> Iterator[str]:
+    return protocol_faults(seen.reply)
+
+
+def finishes_for(request: Request, reply: Reply) -> set[str]:
+    """The right finish reasons for output that was not cut."""
+    if request.tool_choice == "named":
+        return {"stop", "tool_calls"}
+    return {"tool_calls" if reply.calls else "stop"}
 
 
 def finish_reason(seen: Observation) -> Iterator[str]:
     evidence, reply = seen.evidence, seen.reply
     if evidence.cut:
         allowed = {"length", "tool_calls"} if cut.is_after_the_calls(evidence) else {"length"}
-    elif evidence.case.request.tool_choice == "named":
-        allowed = {"stop", "tool_calls"}
     else:
-        allowed = {"tool_calls" if reply.calls else "stop"}
+        allowed = finishes_for(evidence.case.request, reply)
     if reply.finish not in allowed:
         yield "finish_reason"

@@ -3,12 +3,13 @@
 from pathlib import Path
 
 from fuzzcall.report.describe import MODES, describe_message, describe_reply
+from fuzzcall.report.privacy import SHOW, asked_to_show, at_own_terminal
 from fuzzcall.report.terminal import _field as field
 from fuzzcall.report.terminal import show_finding
 from fuzzcall.report.text import visible
 from fuzzcall.shrink.minimise import Passed, Shrunk
 from fuzzcall.values.base import JsonObject
-from fuzzcall.values.finding import Finding
+from fuzzcall.values.finding import PRIVATE_TITLE, Finding
 from fuzzcall.values.verdict import SYMPTOMS
 
 _HOW_TO_ANSWER = (
@@ -18,13 +19,15 @@ _HOW_TO_ANSWER = (
 
 
 def show_shrunk(shrunk: Shrunk, finding: Finding, folder: Path) -> str:
+    if finding.private and not at_own_terminal():
+        return show_finding(finding, folder)
     before, after = shrunk.length_before, len(finding.sample.output)
     lines = [f"Shrunk from {before:,} to {after:,} characters in {shrunk.attempts:,} attempts."]
     if shrunk.source:
         lines.append(f"The expected answer is {shrunk.source}, which the template writes as this output.")
     elif finding.sample.case.message is None:
         lines.append(
-            "No expected answer was found. With --expect FILE, more is checked and the result is smaller."
+            "This failure needs no expected answer. Given one with --expect FILE, fuzzcall checks more."
         )
     return "\n".join([show_finding(finding, folder), "", *map(visible, lines)])
 
@@ -47,6 +50,8 @@ def _excused(passed: Passed) -> list[str]:
 
 def show_passed(passed: Passed) -> str:
     setup, trial = passed.setup, passed.trial
+    if passed.private and not at_own_terminal():
+        return f"pass: {PRIVATE_TITLE}. What was compared is shown only at a terminal, or with {SHOW}=1."
     request = trial.case.request
     settings = request.model_dump(exclude_defaults=True, exclude={"tools", "messages"})
     asked = [f"{len(request.tools)} tool(s)", f"{len(request.messages) or 1} message(s)"]
@@ -79,10 +84,10 @@ def show_passed(passed: Passed) -> str:
 def passed_json(passed: Passed) -> JsonObject:
     setup, trial = passed.setup, passed.trial
     expected = trial.output.expected(trial.case.delivery)
-    return {
-        "engine": setup.engine,
-        "version": setup.version,
-        "format": setup.format,
+    target = {"engine": setup.engine, "version": setup.version, "format": setup.format}
+    if passed.private and not asked_to_show():
+        return target | dict.fromkeys(("expected", "replies", "compared", "excused"))
+    return target | {
         "expected": expected and expected.model_dump(),
         "replies": {mode: reply.model_dump(exclude_defaults=True) for mode, reply in trial.replies.items()},
         "compared": _compared(passed),

@@ -8,7 +8,7 @@ from fuzzcall.engines.traits import traits_of
 from fuzzcall.families.output import produce
 from fuzzcall.families.recognise import recognise
 from fuzzcall.strategies.rewrite import is_valid
-from fuzzcall.triage.answer import Answer, Fit, answer_from
+from fuzzcall.triage.answer import Answer, Fit, answer_from, holds_a_call
 from fuzzcall.triage.readings import completions, quoting_readings, readings, reply_to
 from fuzzcall.trials.target import Target, Targets
 from fuzzcall.trials.trial import BOTH
@@ -42,6 +42,15 @@ def _finished(target: Target, case: RawCase) -> list[RawCase]:
     return [case, *completions(target, case)] if case.raw.truncated else [case]
 
 
+def _with_no_answer_first(given: Candidate) -> Iterator[Candidate]:
+    """An answer may say that a bad call is text. Shrunk as text, it would end on any text that is lost."""
+    case = given.case
+    if isinstance(case, RawCase) and case.message and case.request.allows_calls:
+        syntax = produce(given.target.format, case).syntax
+        if holds_a_call(case.message.content, case.request, syntax):
+            yield replace(given, case=case.but(message=None))
+
+
 class Answers:
     def __init__(self, targets: Targets, pasted: bool) -> None:
         self._targets = targets
@@ -53,7 +62,8 @@ class Answers:
         """The candidates that an answer accounts for best, each with it. With no answer, the first."""
         given = [replace(each, case=self._recognised(each)) for each in candidates]
         if all(each.case.message is not None for each in given):
-            return [each for each in given if isinstance(each.case, RenderedCase)] or given[:1]
+            known = [each for each in given if isinstance(each.case, RenderedCase)] or given[:1]
+            return [*_with_no_answer_first(candidates[0]), *known]
 
         def own(target: Target, case: RawCase) -> Iterator[_Sourced]:
             for each in _finished(target, case):

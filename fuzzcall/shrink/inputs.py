@@ -35,6 +35,7 @@ class Suspect:
     """How, if that is known."""
     after: tuple[Case, ...] = ()
     pasted: bool = False
+    private: bool = False
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def _stored_aims(aim: Aim, given: Given) -> list[Aim]:
 def _of_crasher(given: Given) -> list[Suspect]:
     sample = crashers.load(given.path).sample
     aims = given.aims([]) if given.names_format else _stored_aims(sample.setup.aim, given)
-    return [Suspect(aim, sample.case, sample.verdict, sample.after) for aim in aims]
+    return [Suspect(aim, sample.case, sample.verdict, sample.after, private=sample.private) for aim in aims]
 
 
 def _expected(path: Path, text: str, cut: bool) -> tuple[Message, bool]:

@@ -2,15 +2,17 @@
 
 from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from random import Random
 
 from fuzzcall.families.output import produce
 from fuzzcall.shrink.answers import Answers, Candidate
 from fuzzcall.shrink.inputs import Suspect
+from fuzzcall.shrink.own_text import screened
 from fuzzcall.shrink.passes import PASSES
 from fuzzcall.shrink.skeleton import skeleton_of
+from fuzzcall.store.crashers import folder_of
 from fuzzcall.store.merge import save_merged
 from fuzzcall.strategies.deliveries import random_splits
 from fuzzcall.strategies.rewrite import with_delivery
@@ -28,6 +30,10 @@ from fuzzcall.values.verdict import Verdict
 _RANDOM_SPLITS = 8
 _MOST_TOKENS_STREAMED_FIRST = 1000
 """Many parsers read a stream in quadratic time, so longer output takes seconds."""
+
+
+class UnrepeatedError(HarnessError):
+    """A failure came once, and not again."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,7 @@ class Passed:
     trial: Trial
     source: str
     groups_tokens: bool
+    private: bool
 
 
 @dataclass
@@ -123,8 +130,9 @@ def damage_in(failure: Failure) -> str:
 
 
 def minimise(
-    failure: Failure, after: Sequence[Case] = (), known: Container[str] = (), source: str = ""
+    failure: Failure, after: Sequence[Case] = (), known: Container[str] = (), own_tools: bool = False
 ) -> Shrunk:
+    """`own_tools` says that the case's tools are the user's own, and not published ones."""
     faults = _schema_faults(failure) if failure.case.message is None else None
 
     def same_bug(smaller: Failure) -> bool:
@@ -138,9 +146,12 @@ def minimise(
         interrupted = False
     discovery = investigate(shrinker.best, known, after, damage_in(shrinker.best))
     if discovery is None:
-        raise HarnessError("The failure does not repeat in a fresh worker, so it is no finding.")
+        raise UnrepeatedError("The failure does not repeat in a fresh worker, so it is no finding.")
     before = len(failure.trial.sample(failure.target, failure.verdict).output)
-    return Shrunk(discovery, shrinker.attempts, before, interrupted, source)
+    if own_tools:
+        finding = screened(discovery.finding, failure.case.request.tools, failure.trial.output)
+        discovery = replace(discovery, finding=finding)
+    return Shrunk(discovery, shrinker.attempts, before, interrupted)
 
 
 def _opened(targets: Targets, suspects: Sequence[Suspect]) -> dict[str, list[tuple[Target, Suspect]]]:
@@ -161,23 +172,27 @@ def _opened(targets: Targets, suspects: Sequence[Suspect]) -> dict[str, list[tup
 
 def _examine(answers: Answers, group: Sequence[tuple[Target, Suspect]], run: Minimised) -> None:
     """Shrinks the first way of taking the input that fails on one engine."""
-    after, verdict = group[0][1].after, group[0][1].verdict
+    given = group[0][1]
+    after, verdict, own_tools = given.after, given.verdict, given.pasted or given.private
     candidates = [Candidate(target, suspect.case) for target, suspect in group]
     for each in candidates:
         for earlier in after:
             run_trial(each.target, earlier)
         if verdict and (failure := failing_as(each.target, each.case, verdict)):
-            run.shrunk.append(minimise(failure, after))
+            run.shrunk.append(minimise(failure, after, own_tools=own_tools))
             return
     candidates = answers.settle(candidates)
     for each in candidates:
         if failures := _failures(each.target, each.case):
             for failure in failures:
                 if not run.interrupted:
-                    run.shrunk.append(minimise(failure, after, source=each.source))
+                    run.shrunk.append(
+                        replace(minimise(failure, after, own_tools=own_tools), source=each.source)
+                    )
             return
-    target, case, source = candidates[0].target, candidates[0].case, candidates[0].source
-    run.passed.append(Passed(target.setup, run_trial(target, case), source, target.engine.groups_tokens))
+    shown = min(candidates, key=lambda each: each.case.message is None)
+    target, trial = shown.target, run_trial(shown.target, shown.case)
+    run.passed.append(Passed(target.setup, trial, shown.source, target.engine.groups_tokens, given.private))
 
 
 def minimise_any(targets: Targets, suspects: Sequence[Suspect]) -> Minimised:
@@ -200,6 +215,6 @@ def minimise_any(targets: Targets, suspects: Sequence[Suspect]) -> Minimised:
 def save_beside(discovery: Discovery, out: Path, source: Path) -> tuple[Finding, Path]:
     """Saves apart from what a run found, and never over the input."""
     out = out / "shrunk"
-    if source.resolve().is_relative_to((out / discovery.finding.id).resolve()):
+    if source.resolve().is_relative_to(folder_of(out, discovery.finding).resolve()):
         out = out / "shrunk"
     return save_merged(out, discovery.finding, discovery.files), out / discovery.finding.id

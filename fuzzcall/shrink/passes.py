@@ -1,17 +1,19 @@
 """The reduction passes for a case that came from a user, and so holds more than fuzzcall generates."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Container, Iterator, Sequence
 from itertools import pairwise
 
 from fuzzcall.families.output import Output
-from fuzzcall.shrink.skeleton import Symbol, skeleton_of
-from fuzzcall.shrink.wording import lines, words
+from fuzzcall.shrink.skeleton import ESCAPE, WORDS, Symbol, skeleton_of
+from fuzzcall.shrink.wording import all_words, lines, words
 from fuzzcall.strategies.rewrite import with_request
 from fuzzcall.triage import passes
 from fuzzcall.triage.passes import Pass, shorter
 from fuzzcall.values.case import Case, RawCase, RenderedCase, Turn
 
-_LONGEST_STRETCH_TRIED_EVERYWHERE = 4
+_SHORT = 4
+"""Stretches of up to this many symbols are tried at every place."""
 
 
 def _is_whole(turns: Sequence[Turn]) -> bool:
@@ -66,23 +68,21 @@ def well_formed(case: Case, output: Output) -> Iterator[Case]:
         yield RenderedCase(request=case.request, message=case.message, delivery=case.delivery)
 
 
-def _stretches(symbols: Sequence[Symbol]) -> Iterator[tuple[int, int]]:
-    """Longest first. What lies between two symbols of a kind is often a whole call, argument or item."""
+def _stretches(symbols: Sequence[Symbol], markers: Container[str]) -> list[tuple[int, int]]:
+    """Longest first. What lies between two symbols of a kind is often a whole call, argument or value."""
     places: dict[str, list[int]] = {}
     for index, symbol in enumerate(symbols):
         places.setdefault(symbol.kind, []).append(index)
-    spans = {pair for each in places.values() for pair in (*pairwise(each), (each[0], each[-1]))}
-    spans |= {span for each in places.values() for span in ((0, each[0]), (each[-1] + 1, len(symbols)))}
-    size = len(symbols)
-    while (size := size // 2) > _LONGEST_STRETCH_TRIED_EVERYWHERE:
-        spans |= {(start, min(start + size, len(symbols))) for start in range(0, len(symbols), size)}
-    for size in range(1, _LONGEST_STRETCH_TRIED_EVERYWHERE + 1):
-        spans |= {(start, start + size) for start in range(len(symbols) - size + 1)}
-    for start, end in sorted(spans, key=lambda span: (span[0] - span[1], span)):
-        if start < end:
-            if end < len(symbols):
-                yield symbols[start].start, symbols[end].start
-            yield symbols[start - 1].end if start else 0, symbols[end - 1].end
+    size = count = len(symbols)
+    pairs = {pair for each in places.values() for pair in (*pairwise(each), (each[0], each[-1]))}
+    spans = {(start + inside, end) for start, end in pairs for inside in (0, 1)}
+    spans |= {span for each in places.values() for span in ((0, each[0]), (each[-1] + 1, count))}
+    marked = [index for index, symbol in enumerate(symbols) if symbol.kind in markers]
+    spans |= {(start + key, end) for start, end in pairwise([*marked, count]) for key in range(1, _SHORT + 1)}
+    while (size := size // 2) > _SHORT:
+        spans |= {(start, min(start + size, count)) for start in range(0, count, size)}
+    spans |= {(start, start + size) for size in range(1, _SHORT + 1) for start in range(count - size + 1)}
+    return sorted((span for span in spans if span[0] < span[1]), key=lambda span: (span[0] - span[1], span))
 
 
 def raw_markup(case: Case, output: Output) -> Iterator[Case]:
@@ -92,17 +92,25 @@ def raw_markup(case: Case, output: Output) -> Iterator[Case]:
     text, skeleton = case.raw.text, skeleton_of(output.format, output.syntax)
     symbols = skeleton.symbols(text)
 
+    keeps_markup = skeleton.guard(symbols)
+
     def changes() -> Iterator[str]:
         yield skeleton.with_plain_words(text)
-        yield from (text[:start] + text[end:] for start, end in _stretches(symbols))
-        for symbol in symbols:
-            if len(some := text[symbol.start : symbol.end].split()) > 1:
-                yield from (
-                    text[: symbol.start] + " ".join(kept) + text[symbol.end :] for kept in shorter(some)
-                )
+        for first, last in _stretches(symbols, output.syntax.markers):
+            start, end = symbols[first].start, symbols[last - 1].end
+            if keeps_markup(first, last, ()):
+                # With the white space after it, or with that before it.
+                yield text[:start] + text[end:].lstrip()
+                yield text[:start].rstrip() + text[end:]
+            if keeps_markup(first, last, (WORDS,)):
+                yield text[:start] + "x" + text[end:]
+        for _, start, end in (symbol for symbol in symbols if symbol.kind == WORDS):
+            pieces = re.findall(rf"{ESCAPE}|\w+|\s+", text[start:end])
+            plainer = re.sub(r"\\u[0-9a-fA-F]{4}", r"\\u00e9", text[start:end])
+            yield from (text[:start] + new + text[end:] for new in (plainer, *map("".join, shorter(pieces))))
 
-    yield from map(case.with_text, skeleton.sound_changes(text, changes()))
+    yield from map(case.with_text, changes())
 
 
 _SHARED = tuple(each for each in passes.PASSES if each is not passes.raw_text)
-PASSES: tuple[Pass, ...] = (conversation, well_formed, *_SHARED, lines, words, raw_markup)
+PASSES: tuple[Pass, ...] = (conversation, well_formed, all_words, *_SHARED, lines, words, raw_markup)

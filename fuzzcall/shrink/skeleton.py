@@ -1,9 +1,11 @@
 """The markup of raw output, apart from its words. A shrunk output may have no damage that the input lacks."""
 
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from fuzzcall.families.format import Format
@@ -13,8 +15,11 @@ from fuzzcall.values.errors import DiscardError
 
 ESCAPE = r"\\u[0-9a-fA-F]{4}|\\[\\nrt\"]"
 _LITERALS = ("true", "false", "null", "True", "False", "None")
-_ARGUMENTS = ({"a": "x", "b": "y"}, {"a": 1, "b": ["x", 1]}, {"a": {"b": "x"}, "b": 1})
-_WORD, _NUMBER, _EDGE = "word", "0", ""
+_VALUES = ("x", 1, ["x", "y"], {"c": "x"})
+_ARGUMENTS = [{"a": value} for value in _VALUES] + [{"a": value, "b": value} for value in _VALUES]
+_CONTEXT = 5
+"""Symbols in a row. That many tell a JSON key from a value."""
+WORDS, _NUMBER, _EDGE = "some words", "0", ""
 
 
 class Symbol(NamedTuple):
@@ -23,9 +28,12 @@ class Symbol(NamedTuple):
     end: int
 
 
+def _windows(kinds: Sequence[str], length: int) -> Iterator[tuple[str, ...]]:
+    return zip(*(kinds[start:] for start in range(length)), strict=False)
+
+
 def _runs(kinds: Sequence[str], length: int) -> set[tuple[str, ...]]:
-    padded = [_EDGE, *kinds, _EDGE]
-    return set(zip(*(padded[start:] for start in range(length)), strict=False))
+    return set(_windows([_EDGE, *kinds, _EDGE], length))
 
 
 class Skeleton:
@@ -39,7 +47,7 @@ class Skeleton:
         """Those that the template writes itself."""
         self._syntax = syntax
         self._symbol = re.compile(rf"{syntax.marker_pattern.pattern}|{ESCAPE}|\w+|\S")
-        self._sound = {run for layout in layouts for run in _runs(self._kinds(layout.text), 3)}
+        self._sound = {run for layout in layouts for run in _runs(self._kinds(layout.text), _CONTEXT)}
         self._sound_markers = {run for layout in layouts for run in _runs(syntax.markers_in(layout.text), 2)}
 
     def symbols(self, text: str) -> list[Symbol]:
@@ -48,8 +56,8 @@ class Skeleton:
         for match in self._symbol.finditer(text):
             kind = _NUMBER if match[0].isdigit() else match[0]
             if re.fullmatch(rf"{ESCAPE}|\w+", kind) and kind not in (*self.words, _NUMBER):
-                kind = _WORD
-            start = symbols.pop().start if symbols and symbols[-1].kind == kind == _WORD else match.start()
+                kind = WORDS
+            start = symbols.pop().start if symbols and symbols[-1].kind == kind == WORDS else match.start()
             symbols.append(Symbol(kind, start, match.end()))
         return symbols
 
@@ -58,28 +66,56 @@ class Skeleton:
 
     def with_plain_words(self, text: str) -> str:
         """Every row of words, as its first."""
-        for symbol in reversed(self.symbols(text)):
-            if symbol.kind == _WORD:
-                text = text[: symbol.start] + text[symbol.start : symbol.end].split()[0] + text[symbol.end :]
-        return text
+        kept, position = [], 0
+        for _, start, end in (symbol for symbol in self.symbols(text) if symbol.kind == WORDS):
+            kept += [text[position:start], text[start:end].split()[0]]
+            position = end
+        return "".join(kept) + text[position:]
 
     def damage(self, text: str) -> list[tuple[str, ...]]:
         """The markers that follow each other here and in no output of the template."""
         return sorted(_runs(self._syntax.markers_in(text), 2) - self._sound_markers)
 
-    def sound_changes(self, text: str, changed: Iterator[str]) -> Iterator[str]:
-        """Those of the changed texts in which every symbol stands as it did, or as the template puts it."""
-        kinds = self._kinds(text)
-        allowed, damage = self._sound | _runs(kinds, 3), set(self.damage(text))
-        for each in changed:
-            left = self._kinds(each)
-            no_new_damage = _runs(left, 3) <= allowed and damage.issuperset(self.damage(each))
-            if no_new_damage and _unpaired(left) == _unpaired(kinds):
-                yield each
+    def guard(self, symbols: Sequence[Symbol]) -> Callable[[int, int, Sequence[str]], bool]:
+        """Tells whether replacing a stretch leaves each symbol as it stood, or as the template puts it."""
+        kinds, markers = [symbol.kind for symbol in symbols], set(self._syntax.markers)
+        marked = [index for index, kind in enumerate(kinds) if kind in markers]
+        runs = self._sound | _runs(kinds, _CONTEXT)
+        pairs = self._sound_markers | _runs([kinds[index] for index in marked], 2)
+        unpaired = list(accumulate(kinds, _unpaired, initial=(0, 0, 0)))
+
+        def keeps_markup(first: int, last: int, new: Sequence[str]) -> bool:
+            if unpaired[first] != unpaired[last]:
+                return False
+            before = [_EDGE] * (first < _CONTEXT) + kinds[max(first - _CONTEXT, 0) : first]
+            after = kinds[last : last + _CONTEXT] + [_EDGE] * (last + _CONTEXT > len(kinds))
+            seam = [
+                kind
+                for kind, row in groupby([*before, *new, *after])
+                for _ in ([0] if kind == WORDS else row)
+            ]
+            earlier, later = bisect_left(marked, first), bisect_left(marked, last)
+            pair = (
+                kinds[marked[earlier - 1]] if earlier else _EDGE,
+                kinds[marked[later]] if marked[later:] else _EDGE,
+            )
+            return (
+                len(seam) >= min(_CONTEXT, len(kinds) + 2)
+                and pair in pairs
+                and runs.issuperset(_windows(seam, _CONTEXT))
+            )
+
+        return keeps_markup
 
 
-def _unpaired(kinds: list[str]) -> tuple[int, ...]:
-    return (kinds.count('"') % 2, *(kinds.count(left) - kinds.count(right) for left, right in ("{}", "[]")))
+def _unpaired(so_far: tuple[int, int, int], kind: str) -> tuple[int, int, int]:
+    """Open quotes, braces and brackets."""
+    quotes, braces, brackets = so_far
+    return (
+        (quotes + (kind == '"')) % 2,
+        braces + (kind == "{") - (kind == "}"),
+        brackets + (kind == "[") - (kind == "]"),
+    )
 
 
 @cache

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any, TypeVar
 
 from fuzzcall.families.output import Output
@@ -111,6 +112,11 @@ class _Words:
 def _as_valid_as(case: Case, changed: Iterable[Case]) -> Iterator[Case]:
     was_valid = is_valid(case)
     return (each for each in changed if not was_valid or is_valid(each))
+
+
+def all_words(case: Case, output: Output) -> Iterator[Case]:
+    """One early attempt, so that even a shrink that runs out of attempts is unlikely to keep any."""
+    return islice(words(case, output), 1)
 
 
 def words(case: Case, output: Output) -> Iterator[Case]:

@@ -34,7 +34,7 @@ def _squeezed(text: str) -> str:
     return "".join(text.split())
 
 
-def _holds_a_call(text: str, request: Request, syntax: Syntax) -> bool:
+def holds_a_call(text: str, request: Request, syntax: Syntax) -> bool:
     """Any output is also what the template writes for an answer that quotes all of it."""
     names, markers = [tool.name for tool in request.tools], set(syntax.markers_in(text))
     if syntax.call_head and any(_squeezed(syntax.call_head + name) in _squeezed(text) for name in names):
@@ -59,8 +59,8 @@ def answer_from(target: Target, case: RawCase, message: Message, pasted: bool = 
     except (DiscardError, UnsupportedError):
         return None
     subject = Subject(meant, syntax)
-    may_call = request.tool_choice != "none"
-    if any(_holds_a_call(text, request, syntax) for text in subject.prose) if may_call else message.calls:
+    may_call = request.allows_calls
+    if any(holds_a_call(text, request, syntax) for text in subject.prose) if may_call else message.calls:
         return None
     if pasted and layout.text.strip("\n") == case.raw.text.strip("\n"):
         meant = meant.with_text(layout.text)

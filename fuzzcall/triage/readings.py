@@ -1,15 +1,13 @@
 """What an engine makes of raw output, as messages that the model may have meant."""
 
-import ast
 import json
 import re
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import Any
 
+from fuzzcall.checks.literals import literals_of
 from fuzzcall.families.layout import lay_out
 from fuzzcall.families.syntax import Syntax, syntax_of
 from fuzzcall.trials.target import Target
@@ -27,12 +25,7 @@ _PLACEHOLDER = "QuotedMarker"
 
 def _decoded(value: Any) -> Any:
     """The value that a string spells, in JSON or as a template prints it from Python."""
-    if isinstance(value, str):
-        with suppress(ValueError, RecursionError):
-            return json.loads(value)
-        with suppress(Exception), warnings.catch_warnings(action="ignore"):
-            return json.loads(json.dumps(ast.literal_eval(value)))
-    return value
+    return (literals_of(value) or [value])[0] if isinstance(value, str) else value
 
 
 def _typed(arguments: JsonObject, schema: JsonObject | None) -> JsonObject:

@@ -123,6 +123,8 @@ def explains_text(evidence: Evidence, reply: Reply) -> bool:
     meant = evidence.output.message
     if meant is None or evidence.cut or (calls := _calls_read(evidence, meant, reply)) is None:
         return False
+    if any(edit.kind in ("prose_before", "prose_after") for edit in evidence.case.edits):
+        return False  # The message lacks the stray prose, so a reply that loses it renders alike.
     reading = Message(reasoning=reply.reasoning.strip(), content=reply.content.strip(), calls=calls)
     return _same_tokens(evidence, reading)
 

@@ -1,0 +1,1 @@
+"""Production logs: finding the bad exchanges, and one finding for each cause."""
