@@ -18,6 +18,9 @@ from fuzzcall.values.exchange import FATAL
 from fuzzcall.values.finding import Aim
 from fuzzcall.values.reply import Reply
 
+_LONGEST_STREAMED_BY_OTHERS = 4000
+"""Characters. Many parsers read a stream in quadratic time."""
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -117,7 +120,8 @@ class Answers:
         for other in filter(None, (self._other(name, target) for name in self._installed)):
             name = f"the reading of {other.engine.name} {other.engine.version}"
             for each in _finished(target, _plainly_asked(case)):
-                for reply in (reply_to(other, each, mode) for mode in BOTH):
+                modes = BOTH if len(each.raw.text) <= _LONGEST_STREAMED_BY_OTHERS else BOTH[:1]
+                for reply in (reply_to(other, each, mode) for mode in modes):
                     yield from ((message, name) for message in readings(reply, case.request.tools))
 
     def _other(self, engine: str, target: Target) -> Target | None:

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator, Sequence
 from itertools import pairwise
 
 from fuzzcall.families.output import Output
-from fuzzcall.shrink.skeleton import ESCAPE, WORDS, Symbol, skeleton_of
+from fuzzcall.shrink.skeleton import ESCAPE, WORDS, Guard, Symbol, skeleton_of
 from fuzzcall.shrink.wording import all_words, lines, words
 from fuzzcall.strategies.rewrite import with_request
 from fuzzcall.triage import passes
@@ -62,6 +62,12 @@ def conversation(case: Case, output: Output) -> Iterator[Case]:
         yield with_request(case, stop=("zz",))
 
 
+def stray_prose(case: Case, output: Output) -> Iterator[Case]:
+    for index, edit in enumerate(case.edits):
+        for text in passes.simpler_text(edit.text, output) if edit.kind == "prose_after" else ():
+            yield case.but(edits=(*case.edits[:index], edit.but(text=text), *case.edits[index + 1 :]))
+
+
 def well_formed(case: Case, output: Output) -> Iterator[Case]:
     """The deviation may have nothing to do with the failure."""
     if isinstance(case, RawCase) and case.message and output.layout and not case.raw.truncated:
@@ -90,20 +96,22 @@ def raw_markup(case: Case, output: Output) -> Iterator[Case]:
     if not isinstance(case, RawCase) or case.message is not None:
         return
     text, skeleton = case.raw.text, skeleton_of(output.format, output.syntax)
-    symbols = skeleton.symbols(text)
-
-    keeps_markup = skeleton.guard(symbols)
+    tools = case.request.tools
+    keys = (key for tool in tools for key in (tool.parameters or {}).get("properties", ()))
+    symbols = skeleton.symbols(text, (tool.name for tool in tools), keys)
+    guard = Guard(skeleton, symbols)
 
     def changes() -> Iterator[str]:
-        yield skeleton.with_plain_words(text)
         for first, last in _stretches(symbols, output.syntax.markers):
             start, end = symbols[first].start, symbols[last - 1].end
-            if keeps_markup(first, last, ()):
+            if guard.can_drop(first, last):
                 # With the white space after it, or with that before it.
                 yield text[:start] + text[end:].lstrip()
                 yield text[:start].rstrip() + text[end:]
-            if keeps_markup(first, last, (WORDS,)):
+            if guard.can_blank(first, last):
                 yield text[:start] + "x" + text[end:]
+            elif guard.can_thin(first, last):
+                yield text[:start] + text[end:]
         for _, start, end in (symbol for symbol in symbols if symbol.kind == WORDS):
             pieces = re.findall(rf"{ESCAPE}|\w+|\s+", text[start:end])
             plainer = re.sub(r"\\u[0-9a-fA-F]{4}", r"\\u00e9", text[start:end])
@@ -113,4 +121,4 @@ def raw_markup(case: Case, output: Output) -> Iterator[Case]:
 
 
 _SHARED = tuple(each for each in passes.PASSES if each is not passes.raw_text)
-PASSES: tuple[Pass, ...] = (conversation, well_formed, all_words, *_SHARED, lines, words, raw_markup)
+PASSES: tuple[Pass, ...] = (raw_markup, conversation, well_formed, all_words, *_SHARED, stray_prose, lines, words)
