@@ -39,7 +39,8 @@ class _Attempt:
 def _of_asked(attempts: Sequence[_Attempt], asked: Sequence[str]) -> Iterator[tuple[str, list[_Attempt]]]:
     """For each family or format that was asked for, its attempts on each engine."""
     for name in dict.fromkeys(each.strip().casefold() for each in asked):
-        own = [each for each in attempts if name in (each.format, family_of(each.format))]
+        meant = {name, *(profile.slug for profile in catalog.for_model(name))}
+        own = [each for each in attempts if meant & {each.format, family_of(each.format)}]
         for spec in dict.fromkeys(each.spec for each in own):
             yield name, [each for each in own if each.spec == spec]
 

@@ -40,6 +40,8 @@ class Summary:
     """Every target in the order given, with its engine's name if that was started."""
     origins: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """For a finding, the user's tools that it came from."""
+    skipped_tools: int = 0
+    """How many of the user's tools could not be used."""
 
     @property
     def fixed(self) -> list[str]:

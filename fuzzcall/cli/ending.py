@@ -30,6 +30,7 @@ class Ending:
     classes: Collection[Class]
     junit: Path | None
     as_json: bool
+    skipped_tools: int = 0
 
     def of(self, result: Summary | GateSummary, markdown: Path | None, show_changed: bool) -> int:
         gate, summary = (result, result.summary) if isinstance(result, GateSummary) else (None, result)
@@ -46,6 +47,7 @@ class Ending:
         # A gate that follows a diff chooses its own formats, and names the lines that it did not run.
         may_skip = bool(failing) or bool(gate and gate.change and not self.asked)
         summary = with_run_gaps(summary, self.asked, known, may_skip)
+        summary = replace(summary, skipped_tools=self.skipped_tools)
         gate = gate and replace(gate, summary=summary)
         # Neither a file nor the summary may be lost because the other cannot be written.
         try:

@@ -6,7 +6,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
-from fuzzcall.cli.shared import notify, print_json
+from fuzzcall.cli.shared import notify, notify_of_tools, print_json
 from fuzzcall.logs.exchanges import read_log
 from fuzzcall.logs.scan import Flags, scan
 from fuzzcall.logs.tally import Reproduced, Tally
@@ -19,8 +19,9 @@ from fuzzcall.trials.target import Targets
 
 
 def _scanned(path: Path, flags: Flags, tools: str | None = None) -> Tally:
-    flags.aims([])  # A wrong flag is an error whatever the log holds.
-    default_tools = declared_tools(tools, notify) if tools else ()
+    if flags.names_format:
+        flags.aims([])  # A wrong name is an error whatever the log holds.
+    default_tools = declared_tools(tools, notify_of_tools) if tools else ()
     console = Console(stderr=True)
     with (
         Progress(console=console, transient=True, disable=not console.is_terminal) as progress,

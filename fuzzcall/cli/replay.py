@@ -10,7 +10,7 @@ from fuzzcall.cli import options
 
 def command(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Crashers, fixture files, or folders.")
+        list[Path], typer.Argument(metavar="PATH...", help="Crashers, fixture files, folders, or one log.")
     ],
     engines: options.Engines = None,
     families: options.Families = None,
@@ -31,11 +31,14 @@ def command(
     fail_on: options.Failing = options.FailOn.robustness,
     as_json: options.Json = False,
 ) -> None:
-    """Run crashers or fixture files against engines."""
+    """Run crashers, fixture files or a log against engines."""
     from rich.console import Console
     from rich.progress import track
 
-    from fuzzcall.cli.shared import failing_classes, notify, print_json
+    from fuzzcall.cli.logs import replay_log
+    from fuzzcall.cli.shared import aims_given, failing_classes, notify, print_json
+    from fuzzcall.logs.exchanges import is_log
+    from fuzzcall.logs.scan import Flags
     from fuzzcall.replay.replayer import Overrides, Replayer, select
     from fuzzcall.replay.result import Gate
     from fuzzcall.replay.spec import strategies_named
@@ -48,6 +51,12 @@ def command(
     from fuzzcall.untested import NOTHING_REPLAYED, replay_gaps
     from fuzzcall.values.errors import FuzzcallError
 
+    if log := next(filter(is_log, paths), None):
+        if len(paths) > 1 or ids or strategies:
+            raise FuzzcallError(f"{log}: it is a log. Replay it alone, and without --id or --strategy.")
+        aims = aims_given(engines, families, model, tool_parser, reasoning_parser, plugin)
+        flags = Flags(aims, bool(families or model), failing_classes(fail_on))
+        raise typer.Exit(replay_log(log, flags, baseline_file, update_baseline, junit, as_json))
     gate = Gate(failing_classes(fail_on), baseline.load(baseline_file, update_baseline).known)
     overrides = Overrides(
         model=model,

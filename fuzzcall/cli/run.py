@@ -64,11 +64,10 @@ def command(
     from fuzzcall.cli.duration import parse_seconds
     from fuzzcall.cli.ending import Ending
     from fuzzcall.cli.settings import unless_overruled
-    from fuzzcall.cli.shared import aims_of, failing_classes, notify
+    from fuzzcall.cli.shared import aims_of, failing_classes, notify, notify_of_tools
     from fuzzcall.cli.sides import head_and_base
     from fuzzcall.engines import specs
     from fuzzcall.report.live import watcher
-    from fuzzcall.report.privacy import at_own_terminal
     from fuzzcall.store import baseline as baselines
     from fuzzcall.store.tools import read_tools
     from fuzzcall.values.errors import FuzzcallError
@@ -87,12 +86,7 @@ def command(
     if seed is None:
         # A gate must give a change the same answer twice, and the base's replies are cached by case.
         seed = 0 if against else secrets.randbelow(10**6)
-    skipped: list[str] = []
-    toolbox = read_tools(tools, notify if at_own_terminal() else skipped.append, seed) if tools else None
-    if skipped:
-        notify(
-            f"{tools}: skipping {len(skipped)} of the tools. Run this at a terminal to see which, and why."
-        )
+    toolbox = read_tools(tools, notify_of_tools, seed) if tools else None
     if atheris and not cluster:
         atheris_site()
     for spec in dict.fromkeys(aim.engine for aim in aims if not cluster):
@@ -101,9 +95,8 @@ def command(
     tactics = Tactics(toolbox, fail_on is options.FailOn.policy, atheris=atheris, base=against)
     asked = [aims[0].format] if model else family or []
     plan = Plan(tuple(aims), out, seed, seconds, cases, tactics, chosen=bool(against) and not asked)
-    ending = Ending(
-        out, asked, known, baseline if update_baseline else None, failing_classes(fail_on), junit, json
-    )
+    updated, skipped = baseline if update_baseline else None, len(toolbox.skipped) if toolbox else 0
+    ending = Ending(out, asked, known, updated, failing_classes(fail_on), junit, json, skipped)
 
     with cluster_lanes(cluster) if cluster else local_lanes(jobs) as lanes, watcher() as show:
         result = run_gate(plan, lanes, show) if against else run_campaign(plan, lanes, show, known)

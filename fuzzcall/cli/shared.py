@@ -1,8 +1,9 @@
 """What commands do with the flags that they share."""
 
 import json
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from fuzzcall.cli.options import FailOn
@@ -20,6 +21,16 @@ def notify(line: str) -> None:
 
 def notify_damage(fault: str) -> None:
     notify(f"damaged: {fault}")
+
+
+def notify_of_tools(line: str) -> None:
+    """For a line that may name the user's tools. CI services publish what a job prints."""
+    from fuzzcall.report.privacy import SHOW, asked_to_show
+
+    hidden = os.environ.get("CI") and not asked_to_show()
+    notify(
+        f"Part of --tools is not used. Run this outside CI, or with {SHOW}=1, to see why." if hidden else line
+    )
 
 
 def print_json(data: object) -> None:
@@ -61,3 +72,17 @@ def aims_of(
         for engine in engines
         for profile in profiles
     ]
+
+
+def aims_given(
+    engines: Sequence[str] | None,
+    families: Sequence[str] | None,
+    model: str | None,
+    tool_parser: str | None,
+    reasoning_parser: str | None,
+    plugin: Path | None,
+) -> Callable[[list[str]], list[Aim]]:
+    """As `aims_of`, for an input that may name its own formats. The flags overrule those."""
+    return lambda own: aims_of(
+        engines, families or ([] if model else own), model, tool_parser, reasoning_parser, plugin
+    )

@@ -35,7 +35,7 @@ def command(
 ) -> None:
     """Minimise a failure. The input is never changed."""
     from fuzzcall.cli.logs import shrink_log
-    from fuzzcall.cli.shared import aims_of, notify, print_json
+    from fuzzcall.cli.shared import aims_given, notify, notify_of_tools, print_json
     from fuzzcall.logs.exchanges import is_log
     from fuzzcall.logs.scan import Flags
     from fuzzcall.report.machine import finding_json
@@ -44,20 +44,15 @@ def command(
     from fuzzcall.shrink.minimise import minimise_any, save_beside
     from fuzzcall.trials.target import Targets
     from fuzzcall.values.errors import FuzzcallError
-    from fuzzcall.values.finding import Aim
 
-    def aims(families: list[str]) -> list[Aim]:
-        return aims_of(
-            engine, family or ([] if model else families), model, tool_parser, reasoning_parser, plugin
-        )
-
+    aims = aims_given(engine, family, model, tool_parser, reasoning_parser, plugin)
     if is_log(input):
         if expect or cut or id:
             raise FuzzcallError(f"{input}: it is a log, and --expect, --cut and --id are for one output.")
         raise typer.Exit(shrink_log(input, Flags(aims, bool(family or model)), tools, out, json))
     given = inputs.Given(input, id, tools, engine or [], plugin, bool(family or model), aims, expect, cut)
     with Targets(notify) as targets:
-        run = minimise_any(targets, inputs.suspects(given, notify))
+        run = minimise_any(targets, inputs.suspects(given, notify_of_tools))
     saved = [save_beside(shrunk.discovery, out, input) for shrunk in run.shrunk]
     if json:
         findings = [finding_json(finding, folder) for finding, folder in saved]

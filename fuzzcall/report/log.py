@@ -7,8 +7,7 @@ from fuzzcall.logs.tally import Observed, Reproduced, Skipped, Tally
 from fuzzcall.report.junit import JunitCase, error_cases
 from fuzzcall.report.machine import finding_json
 from fuzzcall.report.privacy import at_own_terminal
-from fuzzcall.report.terminal import _field as field
-from fuzzcall.report.terminal import show_finding
+from fuzzcall.report.terminal import field, show_finding
 from fuzzcall.report.text import one_line, visible
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.finding import PRIVATE_TITLE

@@ -67,6 +67,7 @@ def summary_json(summary: Summary, out: Path, baseline: Collection[str]) -> Json
         ],
         "refused": summary.refusals,
         "not_reached": [{"engine": aim.engine, "format": aim.format} for aim in summary.not_reached],
+        "skipped_tools": summary.skipped_tools,
         "errors": summary.errors,
     }
 

@@ -4,8 +4,7 @@ from pathlib import Path
 
 from fuzzcall.report.describe import MODES, describe_message, describe_reply
 from fuzzcall.report.privacy import SHOW, asked_to_show, at_own_terminal
-from fuzzcall.report.terminal import _field as field
-from fuzzcall.report.terminal import show_finding
+from fuzzcall.report.terminal import field, show_finding
 from fuzzcall.report.text import visible
 from fuzzcall.shrink.minimise import Passed, Shrunk
 from fuzzcall.values.base import JsonObject

@@ -73,6 +73,8 @@ def gaps(summary: Summary) -> Iterator[str]:
         yield f"unsupported: {len(summary.unsupported)} of the targets (--json says why)"
     refused = [f"unsupported: the engine refused requests ({reason})" for reason in summary.refusals]
     yield from _capped(refused, _MOST_ERRORS)
+    if summary.skipped_tools:
+        yield f"skipped: {summary.skipped_tools} of your tools (standard error says why)"
     if summary.not_reached:
         yield f"not reached: {len(summary.not_reached)} of the targets; give a larger budget"
 

@@ -27,7 +27,7 @@ def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:_MOST_FORMATS]) + f" and {rest} more" * (rest > 0)
 
 
-def _field(label: str, lines: Iterable[str]) -> Iterator[str]:
+def field(label: str, lines: Iterable[str]) -> Iterator[str]:
     for line in lines:
         if len(line) > _MOST_CHARACTERS:
             line = f"{line[: _MOST_CHARACTERS - 100]} ... {line[-60:]}"
@@ -51,7 +51,7 @@ def _passing(finding: Finding) -> list[str]:
 def _show_private(finding: Finding, folder: Path | None) -> str:
     lines = [
         f"{finding.verdict.class_}: {PRIVATE_TITLE} on {finding.engine} ({finding.shared_id})",
-        *_field("note", [f"It is shown only at a terminal, or with {SHOW}=1."]),
+        *field("note", [f"It is shown only at a terminal, or with {SHOW}=1."]),
         *([f"  {'reproduce':<11}{replay_command(finding, folder)}"] if folder else []),
     ]
     return visible("\n".join(lines))
@@ -69,27 +69,25 @@ def show_finding(finding: Finding, folder: Path | None = None, shared: bool = Fa
     source = [f"{line.file}:{line.line}  {line.text.strip()}" for line in explanation.lines]
     lines = [
         f"{verdict.class_}: " + finding.title.replace("\n", "\\n"),
-        *_field(
-            "engine", [f"{setup.engine} {setup.version}, parser {finding.parser}, check {verdict.check}"]
-        ),
-        *_field("formats", [_some(list(dict.fromkeys((setup.format, *finding.formats))))]),
-        *_field("request", describe_request(sample)),
-        *_field("output", [_output(sample)]),
-        *_field("expected", describe_message(sample.expected)),
+        *field("engine", [f"{setup.engine} {setup.version}, parser {finding.parser}, check {verdict.check}"]),
+        *field("formats", [_some(list(dict.fromkeys((setup.format, *finding.formats))))]),
+        *field("request", describe_request(sample)),
+        *field("output", [_output(sample)]),
+        *field("expected", describe_message(sample.expected)),
         *(
             line
             for mode, reply in sample.replies.items()
-            for line in _field(MODES[mode], describe_reply(reply))
+            for line in field(MODES[mode], describe_reply(reply))
         ),
-        *_field("finish", [f"{sample.observed.finish}, which is wrong"] if verdict.area == "finish" else []),
-        *_field("passes", _passing(finding)),
-        *_field("runs", source[:_MOST_SOURCE_LINES]),
+        *field("finish", [f"{sample.observed.finish}, which is wrong"] if verdict.area == "finish" else []),
+        *field("passes", _passing(finding)),
+        *field("runs", source[:_MOST_SOURCE_LINES]),
         *(
             line
             for other in finding.other_harms
-            for line in _field("also", [f"{describe_harm(other)}:", _output(other)])
+            for line in field("also", [f"{describe_harm(other)}:", _output(other)])
         ),
-        *_field("note", notes(finding)),
+        *field("note", notes(finding)),
     ]
     if folder:
         lines.append(f"  {'reproduce':<11}{replay_command(finding, folder)}")
@@ -102,10 +100,10 @@ def show_fix(id: str, fix: Fix, title: str = "", shared: bool = False) -> list[s
     hidden = id.startswith(OPAQUE) or (fix.remains and fix.remains.private)
     if (remains := fix.remains) and not (hidden and (shared or not at_own_terminal())):
         lines += [
-            *_field("still", [describe_harm(remains)]),
-            *_field("request", describe_request(remains)),
-            *_field("output", [_output(remains)]),
-            *_field("expected", describe_message(remains.expected)),
-            *_field(MODES[remains.verdict.mode], describe_reply(remains.observed)),
+            *field("still", [describe_harm(remains)]),
+            *field("request", describe_request(remains)),
+            *field("output", [_output(remains)]),
+            *field("expected", describe_message(remains.expected)),
+            *field(MODES[remains.verdict.mode], describe_reply(remains.observed)),
         ]
     return [visible(line.replace("\n", "\\n")) for line in lines]

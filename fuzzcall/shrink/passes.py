@@ -108,7 +108,7 @@ def raw_markup(case: Case, output: Output) -> Iterator[Case]:
                 # With the white space after it, or with that before it.
                 yield text[:start] + text[end:].lstrip()
                 yield text[:start].rstrip() + text[end:]
-            if guard.can_blank(first, last):
+            if guard.can_blank(first, last) and text[start:end] not in skeleton.words:
                 yield text[:start] + "x" + text[end:]
             elif guard.can_thin(first, last):
                 yield text[:start] + text[end:]
@@ -121,4 +121,13 @@ def raw_markup(case: Case, output: Output) -> Iterator[Case]:
 
 
 _SHARED = tuple(each for each in passes.PASSES if each is not passes.raw_text)
-PASSES: tuple[Pass, ...] = (raw_markup, conversation, well_formed, all_words, *_SHARED, stray_prose, lines, words)
+PASSES: tuple[Pass, ...] = (
+    raw_markup,
+    conversation,
+    well_formed,
+    all_words,
+    *_SHARED,
+    stray_prose,
+    lines,
+    words,
+)

@@ -43,7 +43,9 @@ def test_three_planted_bugs_give_those_three_with_none_of_the_logs_text(run, tmp
     assert (result.exit_code, result.json["cases"]) == (1, 120)
     assert sorted(each["lines"] for each in result.json["findings"]) == sorted(planted.values())
     assert sorted(each["count"] for each in result.json["findings"]) == [2, 3, 4]
-    kept = result.stdout + "".join(path.read_text() for path in Path("crashers").rglob("*.*") if path.is_file())
+    kept = result.stdout + "".join(
+        path.read_text() for path in Path("crashers").rglob("*.*") if path.is_file()
+    )
     assert not [word for word in (*PRIVATE_WORDS, "remark", "customer") if word in kept]
 
 
@@ -118,7 +120,9 @@ def test_memory_does_not_grow_with_the_log(tmp_path):
         (tmp_path / "log.jsonl").write_text((json.dumps(answered(FIND, model="in-house")) + "\n") * lines)
         tracemalloc.start()
         try:
-            tally = scan(target.Targets(), Flags(list, False), read_log(tmp_path / "log.jsonl", (), lambda _: None))
+            tally = scan(
+                target.Targets(), Flags(list, False), read_log(tmp_path / "log.jsonl", (), lambda _: None)
+            )
             assert tally.judged == lines
             return tracemalloc.get_traced_memory()[1]
         finally:

@@ -73,16 +73,23 @@ def test_pasted_output_that_is_well_formed_stays_so(cli, pasted):
     assert cli("replay", finding["crasher"], "--json").json["results"][0]["status"] == "fail"
 
 
-def test_other_pasted_output_keeps_a_failure_that_needs_no_answer(cli):
+def test_other_pasted_output_keeps_its_own_damage_and_gains_none(cli):
     Path("output.txt").write_text("Let me note that.\n" + output('a "quoted" word'))
     (finding,) = cli(*PASTED, "--json").json["findings"]
-    assert (finding["symptom"], finding["output"]) == ("raised", "<tool_call>")
+    assert finding["symptom"] == "raised"
+    assert finding["output"] == '<tool_call>\n{"name": "f", "arguments": {"x": "x "x" x"}}\n</tool_call>'
 
 
 def test_input_that_does_not_fail_is_said_to(cli):
     Path("output.txt").write_text(output("fine"))
     result = cli(*PASTED)
-    assert (result.exit_code, result.stdout) == (0, "")
+    assert result.exit_code == 0
+    for shown in (
+        'unstreamed call note {"text": "fine"}',
+        'streamed   call note {"text": "fine"}',
+        "--expect",
+    ):
+        assert shown in result.stdout
     assert "output.txt does not fail on transformers 5.27.1" in result.stderr
     assert not Path("crashers").exists()
 
@@ -91,7 +98,9 @@ def test_ctrl_c_keeps_the_best_case(cli, crasher, monkeypatch):
     run, pressed = target.Target.run, []
 
     def press_once_the_value_is_short(self, job):
-        if not pressed and self.format.decode([t for delta in job.deltas for t in delta]).count('"f"'):
+        if not pressed and self.format.decode([t for delta in job.deltas for t in delta]).count(
+            '"</tool_call>"'
+        ):
             pressed.append(True)
             signal.raise_signal(signal.SIGINT)
         return run(self, job)
@@ -100,7 +109,7 @@ def test_ctrl_c_keeps_the_best_case(cli, crasher, monkeypatch):
     result = cli("shrink", crasher, "--json")
     assert result.exit_code == 130
     assert crashers.load(Path(result.json["findings"][0]["crasher"])).sample.output == (
-        '<tool_call>\n{"name": "note", "arguments": {"a": "</tool_call>"}}\n</tool_call>'
+        '<tool_call>\n{"name": "f", "arguments": {"a": "x x x </tool_call> x x xx"}}\n</tool_call>'
     )
 
 
