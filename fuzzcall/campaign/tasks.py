@@ -24,7 +24,7 @@ Question = tuple[Case, Verdict]
 """A case, and how it is known to fail."""
 
 
-_targets = Targets()
+lane_targets = Targets()
 _turn = threading.Lock()
 """A Dask worker has several threads, and a process has one set of engines."""
 
@@ -36,7 +36,7 @@ def play(round: Round) -> Result:
 
 def _play(round: Round) -> Result:
     try:
-        engine = _targets.engine(round.aim.engine, round.aim.plugin)
+        engine = lane_targets.engine(round.aim.engine, round.aim.plugin)
     except FuzzcallError as error:
         return Result(error=str(error), engine_broken=True)
     try:
@@ -45,7 +45,7 @@ def _play(round: Round) -> Result:
         search = (
             GuidedSearch if round.tactics.atheris else OwnToolsSearch if round.tactics.toolbox else Search
         )
-        return search(_targets.open(round.aim), round).run()
+        return search(lane_targets.open(round.aim), round).run()
     except UnsupportedError as error:
         return Result(engine=engine.name, unsupported=str(error))
     except FuzzcallError as error:
@@ -59,7 +59,7 @@ def _play(round: Round) -> Result:
 
 
 def _compare(round: Round) -> Result:
-    sides = Sides(_targets, round)
+    sides = Sides(lane_targets, round)
     try:
         sides.head  # noqa: B018 - opens it
     except UnsupportedError as error:
@@ -69,7 +69,7 @@ def _compare(round: Round) -> Result:
 
 def focus(aims: tuple[Aim, ...], base: Aim, choose: bool) -> Focus:
     with _turn:
-        return follow(_targets, aims, base, choose)
+        return follow(lane_targets, aims, base, choose)
 
 
 def _fix(target: Target, case: Case, known: Verdict) -> Fix | None:
@@ -78,7 +78,7 @@ def _fix(target: Target, case: Case, known: Verdict) -> Fix | None:
         # A case that now fails in another way is not fixed.
         if trial.unjudged or trial.failures or any(map(known.same_way, trial.verdicts)):
             return None
-        return fix_of(_targets, target, case, known)
+        return fix_of(lane_targets, target, case, known)
     except (DiscardError, FuzzcallError):
         return None
 
@@ -87,7 +87,7 @@ def recheck(aim: Aim, questions: Sequence[Question]) -> list[Fix | None]:
     """How far each finding is fixed. None where its case still fails, or cannot be tried."""
     with _turn:
         try:
-            target = _targets.open(aim)
+            target = lane_targets.open(aim)
         except FuzzcallError:
             return [None] * len(questions)
         return [_fix(target, *question) for question in questions]
@@ -95,4 +95,4 @@ def recheck(aim: Aim, questions: Sequence[Question]) -> list[Fix | None]:
 
 def stop_engines() -> None:
     with _turn:
-        _targets.close()
+        lane_targets.close()

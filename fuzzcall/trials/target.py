@@ -171,6 +171,12 @@ class Targets:
             )
         return Target(self._remembered[content], aim)
 
+    def stop(self, spec: str) -> None:
+        """The next use starts this engine afresh, and so sees an edit to its source."""
+        self._targets = {aim: target for aim, target in self._targets.items() if aim.engine != spec}
+        for key in [key for key in self._engines if key[0] == spec]:
+            self._engines.pop(key).close()
+
     def close(self) -> None:
         self._targets.clear()
         while self._remembered:

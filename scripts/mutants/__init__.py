@@ -1,0 +1,1 @@
+"""Would `run --base` notice a small mistake, and stay quiet about a harmless edit?"""
