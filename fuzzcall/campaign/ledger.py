@@ -20,7 +20,6 @@ from fuzzcall.values.progress import Cause, Progress
 _HINTS_PER_ROUND = 25
 _MOST_ERRORS_IN_A_ROW = 3
 _CASES_BEFORE_JUDGING_A_TARGET = 20
-_CASES_BEFORE_TIMING = 250
 
 
 @dataclass
@@ -71,6 +70,8 @@ def _advanced(stored: Progress, round: Round, result: Result) -> Progress:
 
 
 class Ledger:
+    _CASES_BEFORE_TIMING = 250
+
     def __init__(self, plan: Plan, emit: Callable[[Event], None]) -> None:
         self._plan, self._emit = plan, emit
         self._own_text = OwnText(plan.tactics.toolbox.tools) if plan.tactics.toolbox else None
@@ -105,7 +106,7 @@ class Ledger:
         account.rounds_given += 1
         saved, account.saved = account.saved, ()
         # One round of each target times long outputs, once the cheap findings are in.
-        times_growth = now.cases >= _CASES_BEFORE_TIMING and not account.timed
+        times_growth = now.cases >= self._CASES_BEFORE_TIMING and not account.timed
         account.timed |= times_growth
         tactics = self._plan.tactics
         if self._plan.cases is not None:

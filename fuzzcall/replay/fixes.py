@@ -41,7 +41,9 @@ class Fixes:
             return None
         if own:
             return self._of_crasher(target, own)
-        if (ways := self._failed.get(key, self._failed.get(opaque(key)))) is None:
+        ways = self._failed.get(key, self._failed.get(opaque(key)))
+        # Only a harvested record is known to be shrunk, so that its features are its trigger.
+        if ways is None or not (isinstance(item, Crasher) or item.sidecar):
             return None
         case = item.finding.sample.case if isinstance(item, Crasher) else imported_case(item, target.format)
         return fix_of(self._targets, target, case, next(iter(ways), None))

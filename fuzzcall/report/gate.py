@@ -113,7 +113,7 @@ def gate_json(gate: GateSummary, out: Path, baseline: Collection[str], with_exam
     ]
     return summary_json(gate.summary, out, baseline) | {
         "base": gate.base,
-        "regressed": [finding.shared_id for finding in gate.summary.findings],
+        "regressed": sorted(finding.shared_id for finding in gate.summary.findings),
         "changed": sum(gate.comparison.changed.values()),
         **({"changed_examples": examples} if with_examples else {}),
         "old": gate.comparison.old,

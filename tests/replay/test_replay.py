@@ -11,6 +11,7 @@ from fuzzcall.replay.result import Gate
 from fuzzcall.store.records import Record
 from fuzzcall.store.stored import Crasher, gather
 from fuzzcall.values.verdict import FAILING
+from tests.campaign.helpers import toy
 from tests.families.peer import FIXTURES, FOLDER
 from tests.replay.findings import ENGINE, aimed, calling, changed, finding_of, save
 
@@ -140,3 +141,38 @@ def test_the_pytest_plugin_runs_a_corpus_only_when_asked(tmp_path):
     assert run().splitlines()[-1].startswith("1 passed")
     summary = run("--fuzzcall-engine", ENGINE, "--ignore", "test_light.py").splitlines()[-1]
     assert summary.startswith("1 failed, 1 passed, 1 skipped, 1 xfailed")
+
+
+def test_a_known_failure_that_turns_into_another_is_new(tmp_path, targets):
+    item = Record.model_validate(BY_ID["qwen3-hermes/marker-in-arguments"])
+
+    def replayed(name, misreads):
+        return Replayer(targets, Overrides(strategies=("one",))).one(item, toy(tmp_path / name, misreads))
+
+    known = replayed("wrong", "True")
+    entries = Gate(FAILING, {}).updated([known])
+    titles_only = {key: entry.but(ways=()) for key, entry in entries.items()}
+    for gate in (Gate(FAILING, entries), Gate(FAILING, titles_only)):
+        assert not gate.is_new(known)
+        assert gate.is_new(replayed("raises", "[][0]"))
+    assert Gate(FAILING, entries).is_new(replayed("hangs", "any(False for _ in iter(int, 1))"))
+
+
+def test_a_crasher_fails_while_any_of_its_samples_does(targets, replayer):
+    finding = finding_of(targets, "a")
+    passing = changed(finding, case=calling()).sample
+    assert replayer.one(Crasher(finding.but(samples=(passing, finding.sample)), ""), None).status == "fail"
+
+
+def test_a_default_strategy_puts_the_stop_token_into_the_last_delta(replayer):
+    """SGLang 0.5.20 then streams a call without its arguments."""
+    call = {"name": "f", "arguments": {"a": "x"}}
+    record = BY_ID["qwen3-hermes/marker-in-arguments"] | {
+        "models": ["Qwen/Qwen2.5-7B-Instruct"],
+        "tools": [tool.wire() for tool in calling().request.tools],
+        "raw_output": f"<tool_call>\n{json.dumps(call)}\n</tool_call>",
+        "thinking": None,
+        "expected": {"content": None, "reasoning_content": None, "tool_calls": [call]},
+    }
+    judgement = replayer.one(Record.model_validate(record), "sglang@0.5.20").judgement
+    assert (judgement.class_, judgement.spec_status, judgement.strategies) == ("bug", "pass", ("one+stop",))

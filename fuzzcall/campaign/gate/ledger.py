@@ -22,6 +22,8 @@ _IDLE_DELAY = 4.0
 
 
 class GateLedger(Ledger):
+    _CASES_BEFORE_TIMING = 500
+
     def __init__(self, plan: Plan, emit: Callable[[Event], None]) -> None:
         super().__init__(plan, emit)
         self.comparisons = dict.fromkeys(plan.aims, Comparison())

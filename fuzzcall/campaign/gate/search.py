@@ -25,7 +25,7 @@ from fuzzcall.trials.trial import Trial, run_trial
 from fuzzcall.values.case import Case
 from fuzzcall.values.exchange import FATAL
 
-_MOST_REGRESSIONS = 5
+_MOST_REGRESSIONS = 12
 """On one target. A change that breaks more than this needs no further evidence."""
 _TRACED_AT_FIRST, _TRACE_EVERY = 60, 8
 _RARE = 0.3
