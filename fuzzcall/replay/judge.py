@@ -79,8 +79,12 @@ def _as_stored(target: Target, sample: Sample) -> list[Verdict]:
 
 def _run_sample(target: Target, sample: Sample) -> Trial:
     target.reset()
-    with _following(target, sample.after):
-        return _judged(run_trial(target, sample.case))
+    target.must_serve = sample.verdict.symptom == "not_served"
+    try:
+        with _following(target, sample.after):
+            return _judged(run_trial(target, sample.case))
+    finally:
+        target.must_serve = False
 
 
 def judge_crasher(

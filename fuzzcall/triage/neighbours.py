@@ -46,7 +46,7 @@ class _Neighbourhood:
     def _counts(self, verdict: Verdict) -> bool:
         """A marker or a deviation derails a parser in many ways, and any other trigger in one."""
         if self._verdict is None or (self._telling and FEATURES[self._telling].tier == "sharp"):
-            return True
+            return verdict.symptom != "not_served"  # Nothing says that a neighbour ever was.
         return verdict.symptom == self._verdict.symptom
 
     def _fails(self, trial: Trial) -> bool:

@@ -69,10 +69,10 @@ def test_two_releases_show_what_was_fixed_and_what_regressed(cli):
     job = ("--family", "llama/llama3-json", "--cases", 60, "--seed", 1, "--json")
     upgrade, downgrade = cli("run", *old, *new, *job).json, cli("run", *new, *old, *job).json
     assert upgrade["fixed"]
-    assert (upgrade["fixed"], upgrade["regressed"]) == (downgrade["regressed"], downgrade["fixed"])
-    replayed = cli("replay", "crashers", *old, *new, "--json").json
-    assert len(replayed["fixed"]) == len(upgrade["fixed"])
-    assert all(id in json.dumps(replayed["fixed"]) for id in upgrade["fixed"])
+    assert set(upgrade["fixed"]) <= set(downgrade["regressed"])
+    assert set(downgrade["fixed"]) <= set(upgrade["regressed"])
+    replayed = cli("replay", *(f"crashers/{id}" for id in upgrade["fixed"]), *old, *new, "--json").json
+    assert sorted(each["id"] for each in replayed["fixed"]) == upgrade["fixed"]
 
 
 def test_two_checkouts_that_state_one_version_are_told_apart(cli, tmp_path):

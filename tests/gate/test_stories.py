@@ -109,3 +109,4 @@ def test_a_refused_plain_call_is_an_error_in_a_run_and_a_regression_in_a_gate(cl
         cli("run", "--engine", vllm.spec, "--family", HERMES, "--cases", 60)
     result = gate(cli, vllm, "--family", HERMES, "--cases", 3)
     assert (result.exit_code, result.json["findings"][0]["symptom"]) == (1, "not_served")
+    assert cli("replay", result.json["findings"][0]["crasher"], "--engine", vllm.spec).exit_code == 1
