@@ -3,15 +3,19 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import islice, takewhile
 
 from fuzzcall.families.catalog import load_aimed
 from fuzzcall.families.format import Format
 from fuzzcall.families.syntax import NO_SYNTAX, Syntax, syntax_of
 from fuzzcall.shrink.skeleton import skeleton_of
 from fuzzcall.store.chat import Asked
-from fuzzcall.values.case import Raw, RawCase
+from fuzzcall.triage.answer import holds_a_call
+from fuzzcall.values.case import Raw, RawCase, Request
 from fuzzcall.values.errors import DiscardError, UnsupportedError
 from fuzzcall.values.finding import Aim
+
+_MOST_THOUGHT_MARKERS = 8
 
 
 def syntax_if_any(format: Format) -> Syntax:
@@ -30,20 +34,20 @@ def best_formats_first(aims: Sequence[Aim], text: str) -> list[Aim]:
     return sorted(aims, key=misfit) if len({aim.format for aim in aims}) > 1 else list(aims)
 
 
-def _thought_markup(text: str, syntax: Syntax) -> tuple[str, ...]:
-    """The reasoning markers before the first call."""
-    markers = syntax.markers_in(text)
-    end = next((index for index, each in enumerate(markers) if each in syntax.call_openers), len(markers))
-    return tuple(each for each in markers[:end] if each in syntax.reasoning_markers)
+def _thought_markup(text: str, syntax: Syntax, request: Request) -> tuple[str, ...]:
+    """The reasoning markers before the first call. A call's opener alone may be one that a thought quotes."""
+    markers = (m for m in syntax.marker_pattern.finditer(text) if m[0] in syntax.reasoning_markers)
+    outside = takewhile(lambda marker: not holds_a_call(text[: marker.start()], request, syntax), markers)
+    return tuple(marker[0] for marker in islice(outside, _MOST_THOUGHT_MARKERS))
 
 
 @cache
 def _switches_by_markup(format: Format) -> dict[tuple[str, ...], list[bool | None]]:
     syntax, found = syntax_if_any(format), dict[tuple[str, ...], list[bool | None]]()
     for shape in sorted(syntax.shapes, key=lambda shape: shape.thinking is not None):
-        found.setdefault(_thought_markup(format.render(*shape.example())[0], syntax), []).append(
-            shape.thinking
-        )
+        request, message = shape.example()
+        markup = _thought_markup(format.render(request, message)[0], syntax, request)
+        found.setdefault(markup, []).append(shape.thinking)
     return found
 
 
@@ -56,7 +60,7 @@ def _switches(format: Format, asked: Asked, text: str, cut: bool) -> list[bool |
         return [None]  # The cut may have come before the reasoning's end.
     by_markup = _switches_by_markup(format)
     every = [None, *(switch for switches in by_markup.values() for switch in switches)]
-    return list(dict.fromkeys(by_markup.get(_thought_markup(text, syntax), every)))
+    return list(dict.fromkeys(by_markup.get(_thought_markup(text, syntax, asked.request), every)))
 
 
 def raw_cases(format: Format, asked: Asked, text: str, cut: bool) -> list[RawCase]:

@@ -84,6 +84,7 @@ def test_a_reported_input_shrinks_to_its_own_bug(shrink, no_other_engine, id):
     [
         "vllm-gemma4-untyped-nested-as-string",
         "vllm-glm47-end-tool-call-in-value",
+        "vllm-glm47-call-opener-in-reasoning",
         "vllm-kimi-k3-cut-reasoning-as-content",
         "sglang-deepseekv32-value-final-newline",
     ],
