@@ -1,6 +1,7 @@
 """A copy of an engine that edits are planted in, and a gate that is timed on it."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
@@ -77,9 +78,8 @@ class Bench:
         assert source is not None
         self._root = source.root
         prefixes = (*self.targets.engine(self.release).code.traced, *_HANDLERS[engine])
+        shutil.copytree(source.root / engine, copy / engine, copy_function=os.link)
         for name, path in sorted(source.files().items()):
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            os.link(path, copy / name)
             if name.endswith(".py") and name.startswith(prefixes):
                 self.modules[name] = Module(name, path.read_bytes())
 
