@@ -168,7 +168,8 @@ class WorkerEngine:
         """The response, and whether it was the wall clock that ended the job."""
         mode = key, bool(job.body.get("stream"))
         cold = mode not in self._warm
-        limit = job.cpu_limit + (self._warm_up_seconds.get(mode, _FIRST_WARM_UP_SECONDS) if cold else 0)
+        first_warm_up = min(job.cpu_limit, _FIRST_WARM_UP_SECONDS)
+        limit = job.cpu_limit + (self._warm_up_seconds.get(mode, first_warm_up) if cold else 0)
         response, silent = self._exchange(key, "chat", job, limit)
         if response.outcome not in FATAL:
             self._warm.add(mode)

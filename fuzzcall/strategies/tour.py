@@ -62,5 +62,6 @@ def tour(rng: Random, format: Format, syntax: Syntax, shapes: Sequence[Shape]) -
         cases += _deviations(rng, format, syntax, reasoned)
         cases += _deviations(rng, format, syntax, answer)
     cases += [quoting(marker) for marker in harmless if marker not in likely]
-    # A stream holds back what may begin a call, and has to let go of it at the end.
-    return [*cases, with_message(answer, content=_PROSE + syntax.call_head[:1])]
+    # A stream holds back what may begin a call or a marker, and has to let go of it at the end.
+    beginnings = dict.fromkeys(text[:1] for text in (syntax.call_head, *syntax.markers))
+    return [*cases, *(with_message(answer, content=_PROSE + beginning) for beginning in beginnings)]

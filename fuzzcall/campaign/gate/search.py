@@ -1,5 +1,6 @@
 """A round of the gate: each case runs on the head and on the base, and only differences are pursued."""
 
+import math
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
@@ -27,7 +28,9 @@ from fuzzcall.values.exchange import FATAL
 
 _MOST_REGRESSIONS = 12
 """On one target. A change that breaks more than this needs no further evidence."""
-_TRACED_AT_FIRST, _TRACE_EVERY = 60, 8
+_TRACED_AT_FIRST, _TRACE_EVERY = 20, 8
+_COMPARE_EVERY = 3
+"""Against the clock, of the drawn cases that pass on the head. They can show only what has improved."""
 _RARE = 0.3
 """The share of cases that run the change, below which each that does is worth building on."""
 
@@ -41,7 +44,7 @@ class GateSearch(Search):
             at_setup=self._change.run_by(sides.setup_arcs), entered=bool(sides.setup_arcs)
         )
         self._fixes = Fixes(sides, round, self._pursued)
-        self._reaches = True
+        self._compares, self._drawn = True, False
 
     def run(self) -> Result:
         with self._sides.comparing():
@@ -62,7 +65,7 @@ class GateSearch(Search):
 
     def _steps(self) -> Iterator[None]:
         for case, rng, redeliver in self._cases_in_turn():
-            self._rng = rng
+            self._rng, self._drawn = rng, redeliver
             self._try(case, redeliver=redeliver, traced=False)
             yield
             if self._is_done:
@@ -78,23 +81,26 @@ class GateSearch(Search):
             self._time_growth()
         while self._saved:
             yield self._saved.popleft(), Random(0), False
-        while self._hints:
-            yield fit(Random(0), self._hints.popleft(), target.shapes), Random(0), False
-        yield from ((case, rng, True) for case, rng in gate_cases(target, round, self._kept))
+        # The tour is about markup, so drawn cases take turns with it.
+        for case, rng in gate_cases(target, round, self._kept):
+            if self._hints:
+                yield fit(Random(0), self._hints.popleft(), target.shapes), Random(0), False
+            yield case, rng, True
 
     def _trial(self, case: Case, output: Output, traced: bool) -> Trial:
         """Traces the changed functions, unless most cases are known to run the change."""
         change, so_far = self._change, self._before.plus(self._seen)
-        common = so_far.traced >= _TRACED_AT_FIRST and so_far.reaching > 2 * _RARE * so_far.traced
+        common = so_far.traced >= _TRACED_AT_FIRST and so_far.reaching > _RARE * so_far.traced
         timed = self._round.times_growth and not self._cases
-        self._reaches = True
+        hurried = self._drawn and math.isinf(self._round.cases) and (common or not change.statements)
+        self._compares = not hurried or self._cases % _COMPARE_EVERY == 0
         if not change.statements or timed or (common and self._cases % _TRACE_EVERY):
             return run_trial(self._target, case, output, times_growth=timed)
         with self._target.tracing(change.functions) as taken:
             trial = run_trial(self._target, case, output, times_growth=False)
         ran = change.run_by(taken)
         # What runs only while a format is set up can change any reply.
-        self._reaches = bool(ran or change.at_import or so_far.at_setup - so_far.ran)
+        self._compares &= bool(ran or change.at_import or so_far.at_setup - so_far.ran)
         self._seen = self._seen.plus(Comparison(ran=ran, entered=bool(taken), traced=1, reaching=bool(ran)))
         arcs = {zlib.crc32(repr(arc).encode()) for arc in taken} - self._round.progress.arcs - self._arcs
         self._arcs |= arcs
@@ -104,7 +110,7 @@ class GateSearch(Search):
 
     def examine(self, trial: Trial, shrunk: bool = False) -> bool:
         """True unless the case regressed: other deliveries of an old bug may still do so."""
-        if not self._reaches and not any(verdict.class_ in self._pursued for verdict in trial.verdicts):
+        if not self._compares and not any(verdict.class_ in self._pursued for verdict in trial.verdicts):
             return True
         base = self._sides.on_base(trial)
         turned_down = replace(trial, verdicts=[])
@@ -154,10 +160,10 @@ class GateSearch(Search):
         if self._is_done:
             return
         rest = attribute(failure, self._causes)
-        if not isinstance(rest, Failure) or not self._regresses(rest):
+        if not isinstance(rest, Failure) or not self._regresses(rest) or not self._sides.confirms(rest):
             return
         shrunk_failure = Shrinker(rest, self._regresses).shrink()
-        if self._was_hidden(shrunk_failure) or not self._sides.confirms(shrunk_failure):
+        if self._was_hidden(shrunk_failure):
             return
         discovery = investigate(shrunk_failure, self._known, self._earlier)
         if discovery and self._sides.passes_after(discovery.finding.sample):

@@ -15,8 +15,8 @@ from fuzzcall.trials.trial import Trial, run_earlier, run_trial
 from fuzzcall.values.exchange import Arc
 from fuzzcall.values.finding import Aim, Sample
 
-_PATIENCE = 0.25
-"""A change that hangs does so often, so a hang is suspected early, and then confirmed once in full."""
+_PATIENCE, _PATIENCE_TO_CONFIRM = 0.25, 1.0
+"""A change that hangs does so often, so a hang is suspected early, and then confirmed once."""
 _CLEARLY_SLOWER = 3
 
 
@@ -44,9 +44,7 @@ class Sides:
         tactics = self._round.tactics
         # A reply holds the text of the tools, and a cache is often shared.
         content = tactics.base and not tactics.toolbox and tactics.base.content
-        target = self.targets.open_remembered(self._base_aim, content) if content else self.running_base
-        target.patience = _PATIENCE
-        return target
+        return self.targets.open_remembered(self._base_aim, content) if content else self.running_base
 
     @property
     def running_base(self) -> Target:
@@ -65,7 +63,6 @@ class Sides:
             yield
         finally:
             self.head.must_serve, self.head.patience = False, PATIENCE
-            self.base.patience = PATIENCE
             self.base.forget()
 
     def on_base(self, head: Trial) -> Trial:
@@ -86,7 +83,7 @@ class Sides:
             return True
         head, case, output, mode = self.head, failure.case, failure.trial.output, failure.verdict.mode
         job = replace(head.job(case, output, mode), guided=False)
-        job = replace(job, cpu_limit=job.cpu_limit * PATIENCE / _PATIENCE)
+        job = replace(job, cpu_limit=job.cpu_limit * _PATIENCE_TO_CONFIRM / _PATIENCE)
         before, after = self.running_base.run(job), head.run(job)
         if before.outcome not in ("answered", "raised"):
             return False
