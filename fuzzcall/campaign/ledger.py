@@ -14,6 +14,7 @@ from fuzzcall.store.merge import joined, save_merged
 from fuzzcall.strategies.features import FEATURES
 from fuzzcall.triage.investigate import Discovery
 from fuzzcall.values.case import Case
+from fuzzcall.values.exchange import APIS
 from fuzzcall.values.finding import Aim, Finding, family_of
 from fuzzcall.values.progress import Cause, Progress
 
@@ -96,6 +97,7 @@ class Ledger:
         toolbox = self._plan.tactics.toolbox
         described = aim.model_dump_json(exclude_defaults=True) + repr(toolbox and toolbox.tools)
         described += "atheris" * self._plan.tactics.atheris  # Its cases are of no use to the other mode.
+        described += repr(self._plan.tactics.apis) * (self._plan.tactics.apis != APIS)
         key = hashlib.sha256(described.encode(errors="backslashreplace")).hexdigest()[:24]
         before = stored.get(key, Progress()) if self._plan.cases is None else Progress()
         return Account(aim, key, before, saved=tuple(cause.case for cause in before.causes))

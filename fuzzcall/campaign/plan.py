@@ -9,6 +9,7 @@ from fuzzcall.engines.revisions import Base
 from fuzzcall.strategies.toolbox import Toolbox
 from fuzzcall.triage.investigate import Discovery
 from fuzzcall.values.case import Case
+from fuzzcall.values.exchange import APIS, Api
 from fuzzcall.values.finding import Aim
 from fuzzcall.values.progress import Progress
 
@@ -27,6 +28,7 @@ class Tactics:
     base: Base | None = None
     """Makes the run a gate."""
     change: Change | None = None
+    apis: tuple[Api, ...] = APIS
 
 
 @dataclass(frozen=True)

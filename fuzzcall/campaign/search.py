@@ -12,8 +12,10 @@ from fuzzcall.campaign.draws import Draws
 from fuzzcall.campaign.plan import Result, Round
 from fuzzcall.families.output import Output, produce
 from fuzzcall.families.syntax import syntax_of
+from fuzzcall.strategies.agent_tour import agent_tour
 from fuzzcall.strategies.deliveries import deliveries
 from fuzzcall.strategies.generate import PLAIN, fit, long_cases
+from fuzzcall.strategies.rewrite import with_request
 from fuzzcall.strategies.tour import tour
 from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.grouping import apart_from, attribute, does_new_harm
@@ -23,11 +25,12 @@ from fuzzcall.trials.ladder import SHORTEST_TIMED
 from fuzzcall.trials.target import Target
 from fuzzcall.trials.trial import Trial, run_trial
 from fuzzcall.values.case import Case
-from fuzzcall.values.errors import DiscardError, HarnessError
+from fuzzcall.values.errors import DiscardError, HarnessError, UnsupportedError
 from fuzzcall.values.progress import Cause, Progress
-from fuzzcall.values.verdict import FAILING, Class, Mode, Verdict
+from fuzzcall.values.verdict import APART, FAILING, Area, Class, Mode, Verdict
 
 _TRACE_EVERY = 10
+_OTHER_API_SHARE = 0.08
 _REMEMBERED_CASES = 24
 _LADDER_WORDS = (1200, 2800)
 """The shorter comes first, because a slow parser takes five times as long over the other."""
@@ -47,6 +50,9 @@ class Search:
         self._excused: Counter[str] = Counter()
         self._unjudged: Counter[str] = Counter()
         self._cases = 0
+        self._apis = [api for api in target.apis if api in round.tactics.apis]
+        if not self._apis:
+            raise UnsupportedError(f"{target.engine.name} serves only {' and '.join(target.apis)}.")
 
     def run(self) -> Result:
         target, round = self._target, self._round
@@ -91,24 +97,37 @@ class Search:
             self._try(self._saved.popleft(), shrunk=True)
             yield
         while self._hints:
-            self._try(fit(rng, self._hints.popleft(), shapes))
+            self._try(self._served(fit(rng, self._hints.popleft(), shapes)))
             yield
         for drawn in Draws(rng, self._target, self._round, self._causes, self._kept, self._unjudged):
-            if drawn:
-                self._try(drawn, redeliver=True)
+            if drawn and self._try(case := self._served(drawn), redeliver=True):
+                self._try_other_apis(case)
             yield
 
     def _opening(self) -> list[Case]:
         if "tour" not in self._round.tactics.devices:
             return [PLAIN]
-        format = self._target.format
-        return tour(self._rng, format, syntax_of(format), self._target.shapes)
+        rng, format, shapes = self._rng, self._target.format, self._target.shapes
+        return [*tour(rng, format, syntax_of(format), shapes), *agent_tour(rng, format, shapes, self._apis)]
+
+    def _served(self, case: Case) -> Case:
+        """The case through one of the APIs that are being tested."""
+        return (
+            case if case.request.api in self._apis else with_request(case, api=self._rng.choice(self._apis))
+        )
+
+    def _try_other_apis(self, case: Case) -> None:
+        """Only for a case that has passed: what a parser gets wrong is wrong through every API."""
+        request = case.request
+        for api in self._apis if request.n == 1 and not request.stop else ():
+            if api != request.api and self._rng.random() < _OTHER_API_SHARE:
+                self._try(with_request(case, api=api), redeliver=True, traced=False)
 
     def _time_growth(self) -> None:
         ladders = (long_cases(self._rng, self._target.shapes, words) for words in _LADDER_WORDS)
         for rungs in zip(*ladders, strict=True):
             for case in rungs:
-                if not self._try(case, traced=False):
+                if not self._try(self._served(case), traced=False):
                     break
 
     def _try(self, case: Case, shrunk: bool = False, redeliver: bool = False, traced: bool = True) -> bool:
@@ -150,16 +169,16 @@ class Search:
 
     def examine(self, trial: Trial, shrunk: bool = False) -> bool:
         """Pursues whatever the trial fails on. True when there is nothing."""
-        if reply := trial.unjudged:
+        self._excused.update({f"{v.class_}: {v.excuse}" for v in trial.verdicts if v.excuse})
+        worst: dict[tuple[Mode, Area | None], Verdict] = {}
+        for verdict in trial.verdicts:
+            if verdict.class_ in self._pursued:
+                worst.setdefault((verdict.mode, verdict.area if verdict.area in APART else None), verdict)
+        if (reply := trial.unjudged) and not worst:
             if reply.outcome == "refused":
                 self._require_plain_call()
             self._unjudged[f"{reply.outcome}: {reply.error.partition(':')[0][:60] or 'by a grammar'}"] += 1
             return False
-        self._excused.update({f"{v.class_}: {v.excuse}" for v in trial.verdicts if v.excuse})
-        worst: dict[Mode, Verdict] = {}
-        for verdict in trial.verdicts:
-            if verdict.class_ in self._pursued:
-                worst.setdefault(verdict.mode, verdict)
         for verdict in worst.values():
             self._pursue(Failure(self._target, trial, verdict), shrunk)
         return not worst
@@ -167,7 +186,9 @@ class Search:
     def _require_plain_call(self) -> None:
         """An engine that refuses every request with tools has not passed, whatever else it answers."""
         target = self._target
-        reply = run_trial(target, fit(Random(0), PLAIN, target.shapes)).unjudged
+        reply = run_trial(
+            target, fit(Random(0), with_request(PLAIN, api=self._apis[0]), target.shapes)
+        ).unjudged
         if reply and reply.outcome == "refused":
             where = f"{target.setup.format} on {target.setup.aim.engine}"
             raise HarnessError(

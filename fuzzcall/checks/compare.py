@@ -74,6 +74,11 @@ def text_symptom(expected: Message, reply: Reply) -> str | None:
     return "lost_text" if len(got) < len(wanted) else "wrong_text"
 
 
+def is_right(expected: Message, reply: Reply) -> bool:
+    wrong = calls_symptom(expected.calls, reply.calls) or text_symptom(expected, reply)
+    return reply.outcome == "answered" and wrong in (None, "edge_whitespace")
+
+
 def same_calls(left: Sequence[ReplyCall], right: Sequence[ReplyCall]) -> bool:
     return len(left) == len(right) and all(
         a.name == b.name

@@ -70,6 +70,7 @@ def unfinished_part(evidence: Evidence, reply: Reply) -> Iterator[str]:
     else:
         wrong = [call for call in usable if not _arguments_had_ended(evidence, call)]
         too_many = len(surplus) - len(usable) > 1
+    wrong = [call for call in wrong if call.status != "incomplete"]
     yield "extra_call" if too_many else "closed_cut_call" if wrong else "unfinished_call"
 
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from fuzzcall.families.output import Output
 from fuzzcall.families.syntax import Shape
 from fuzzcall.values.base import JsonObject
-from fuzzcall.values.case import Call, Case, Message
+from fuzzcall.values.case import Call, Case, Message, Request
 from fuzzcall.values.errors import DiscardError, UnsupportedError
 from fuzzcall.values.reply import Reply
 from fuzzcall.values.verdict import Mode
@@ -78,14 +78,36 @@ class Evidence:
         return text[text.find(call.name, text.find(syntax.call_head) + len(syntax.call_head)) :]
 
 
+class Seen(NamedTuple):
+    """A symptom, with words on where it shows."""
+
+    symptom: str
+    detail: str = ""
+
+
 class Asker(Protocol):
     """Makes the further requests that some checks need, on the same output."""
+
+    @property
+    def has_grammars(self) -> bool: ...
+
+    def about(self, evidence: Evidence) -> "Asker":
+        """The same for another output."""
 
     def again(self, case: Case, mode: Mode) -> list[Reply]:
         """The choices for the case with other settings or another delivery."""
 
-    def next_turn(self, reply: Reply) -> Reply | None:
-        """The answer to a request that holds the reply as history. None if the template cannot take it."""
+    def next_turn(self, mode: Mode, results: list[str]) -> tuple[Reply, str | None]:
+        """The answer to a request that holds this mode's reply as history, and that request's prompt.
+
+        Raises DiscardError if the template cannot take it.
+        """
+
+    def prompt(self, request: Request) -> str | None:
+        """None if the engine does not show it."""
+
+    def sdk_error(self) -> str:
+        """What the API's official SDK raises on the stream."""
 
     def grows_too_fast(self, mode: Mode) -> bool: ...
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from fuzzcall.checks.evidence import Asker, Evidence, Observation
+from fuzzcall.checks.evidence import Asker, Evidence, Observation, Seen
 from fuzzcall.checks.excuses.table import excuse_for
 from fuzzcall.checks.registry import CHECKS
 from fuzzcall.values.reply import Reply
@@ -13,14 +13,18 @@ def _classified(seen: Observation, verdict: Verdict) -> Verdict:
     compared = [seen.unstreamed] if verdict.compares_modes and seen.unstreamed else []
     if excuse := excuse_for(seen.evidence, verdict.symptom, [seen.reply, *compared]):
         return verdict.but(class_=excuse.class_, excuse=excuse.reason)
-    return verdict.but(class_="robustness") if seen.evidence.deviates and verdict.area != "time" else verdict
+    of_output = verdict.area not in ("time", "prompt")
+    return verdict.but(class_="robustness") if seen.evidence.deviates and of_output else verdict
 
 
 def _verdicts(seen: Observation) -> Iterator[Verdict]:
     for check, outcomes in CHECKS.items():
         if seen.reply.outcome in outcomes:
-            for symptom in check(seen):
-                verdict = Verdict(check=check.__name__, symptom=symptom, mode=seen.mode, site=seen.reply.site)
+            for found in check(seen):
+                symptom, detail = Seen(found) if isinstance(found, str) else found
+                verdict = Verdict(
+                    check=check.__name__, symptom=symptom, mode=seen.mode, site=seen.reply.site, detail=detail
+                )
                 yield _classified(seen, verdict)
 
 

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterator
 
 from fuzzcall.checks.compare import shown_text
 from fuzzcall.checks.judge import ranked
-from fuzzcall.checks.replies import finishes_for, protocol_faults
+from fuzzcall.checks.protocol import protocol_faults
+from fuzzcall.checks.replies import finishes_for
 from fuzzcall.values.arguments import schema_errors
 from fuzzcall.values.case import Request
 from fuzzcall.values.reply import Reply

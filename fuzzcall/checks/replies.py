@@ -69,19 +69,9 @@ def no_leakage(seen: Observation) -> Iterator[str]:
             yield "leaked_markup"
 
 
-def protocol_faults(reply: Reply) -> Iterator[str]:
-    if not all(call.name.strip() for call in reply.calls):
-        yield "nameless_call"
-    yield from reply.faults
-
-
-def stream_protocol(seen: Observation) -> Iterator[str]:
-    return protocol_faults(seen.reply)
-
-
 def finishes_for(request: Request, reply: Reply) -> set[str]:
     """The right finish reasons for output that was not cut."""
-    if request.tool_choice == "named":
+    if request.tool_choice == "named" and request.api == "chat":
         return {"stop", "tool_calls"}
     return {"tool_calls" if reply.calls else "stop"}
 
@@ -94,3 +84,7 @@ def finish_reason(seen: Observation) -> Iterator[str]:
         allowed = finishes_for(evidence.case.request, reply)
     if reply.finish not in allowed:
         yield "finish_reason"
+    elif evidence.cut and any(
+        call.status == "completed" and call.arguments is None for call in reply.calls[-1:]
+    ):
+        yield "cut_call_completed"

@@ -20,6 +20,15 @@ class Mode(StrEnum):
     atheris = "atheris"
 
 
+class Api(StrEnum):
+    chat = "chat"
+    messages = "messages"
+    responses = "responses"
+
+
+Apis = Annotated[
+    list[Api] | None, Option("--api", case_sensitive=False, help="Repeats.  [default: all that are served]")
+]
 Engines = Annotated[
     list[str] | None,
     Option("--engine", metavar="SPEC", help="vllm, vllm@0.30.0, vllm@./checkout, a URL, ... Repeats."),

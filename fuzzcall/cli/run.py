@@ -23,6 +23,7 @@ def command(
     reasoning_parser: options.ReasoningParser = None,
     plugin: options.Plugin = None,
     tools: options.Tools = None,
+    api: options.Apis = None,
     time: Annotated[
         str | None, typer.Option("--time", metavar="TIME", help="Such as 60s or 8h.  [default: 1m]")
     ] = None,
@@ -71,6 +72,7 @@ def command(
     from fuzzcall.store import baseline as baselines
     from fuzzcall.store.tools import read_tools
     from fuzzcall.values.errors import FuzzcallError
+    from fuzzcall.values.exchange import APIS
 
     time = unless_overruled(context, "time", time, "cases")
     cases = unless_overruled(context, "cases", cases, "time")
@@ -80,6 +82,8 @@ def command(
         raise FuzzcallError("--time and --cases both set the budget. Pass one of them.")
     seconds = None if cases else parse_seconds("1m" if time is None else time)
     atheris = mode is options.Mode.atheris
+    if atheris and api and api != [options.Api.chat]:
+        raise FuzzcallError("--mode atheris tests through chat alone. Leave out --api, or that mode.")
     engine, against = head_and_base(engine, base, plugin, atheris, bool(markdown or show_changed))
     aims = aims_of(engine, family, model, tool_parser, reasoning_parser, plugin)
     known = baselines.load(baseline, update_baseline).known
@@ -92,7 +96,8 @@ def command(
     for spec in dict.fromkeys(aim.engine for aim in aims if not cluster):
         specs.prepare(spec, notify)
     against = against.prepared(notify) if against and not cluster else against
-    tactics = Tactics(toolbox, fail_on is options.FailOn.policy, atheris=atheris, base=against)
+    apis = tuple(each for each in APIS if each in (api or APIS))
+    tactics = Tactics(toolbox, fail_on is options.FailOn.policy, atheris=atheris, base=against, apis=apis)
     asked = [aims[0].format] if model else family or []
     plan = Plan(tuple(aims), out, seed, seconds, cases, tactics, chosen=bool(against) and not asked)
     updated, skipped = baseline if update_baseline else None, len(toolbox.skipped) if toolbox else 0

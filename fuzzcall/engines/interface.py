@@ -4,7 +4,7 @@ from typing import Protocol
 
 from fuzzcall.families.format import Format
 from fuzzcall.values.base import Value
-from fuzzcall.values.exchange import Job, Response
+from fuzzcall.values.exchange import Api, Job, Response
 
 
 class Parsers(Value):
@@ -25,10 +25,13 @@ class Registry(Value):
     """The tool parser for a format whose profile names none."""
     always_guided: bool = False
     """Whether no setting lets a model write a call that the engine's grammar forbids."""
+    grammars: bool = False
+    """Whether it takes `strict` and forced choices for constraints, and a guided job meets its grammars."""
+    apis: tuple[Api, ...] = ("chat",)
 
 
 class Endpoint(Protocol):
-    """An engine's chat handler, set up for one format."""
+    """An engine's handlers, set up for one format."""
 
     @property
     def parsers(self) -> Parsers:

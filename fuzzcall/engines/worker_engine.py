@@ -28,8 +28,8 @@ _FIRST_WARM_UP_SECONDS = 2.0
 _DUMPED_FRAME = re.compile(r'^  File "(.+)", line \d+ in (.+)$', re.MULTILINE)
 _OUT_OF_MEMORY = re.compile(r"memory allocation of \d+ bytes failed|std::bad_alloc|MemoryError")
 
-_Mode = tuple[int, bool]
-"""A handler, and whether it streams."""
+_Mode = tuple[int, str, bool]
+"""A handler, an API, and whether it streams."""
 _Entry = Literal["chat", "settings", "test"]
 
 
@@ -166,7 +166,7 @@ class WorkerEngine:
 
     def _attempt(self, key: int, job: Job) -> tuple[Response, bool]:
         """The response, and whether it was the wall clock that ended the job."""
-        mode = key, bool(job.body.get("stream"))
+        mode = key, job.api, bool(job.body.get("stream"))
         cold = mode not in self._warm
         first_warm_up = min(job.cpu_limit, _FIRST_WARM_UP_SECONDS)
         limit = job.cpu_limit + (self._warm_up_seconds.get(mode, first_warm_up) if cold else 0)
@@ -189,6 +189,8 @@ class WorkerEngine:
             "deltas": job.deltas,
             "finish": job.finish,
             "watch": job.watch,
+            "api": job.api,
+            "shows_prompt": job.shows_prompt,
         }
         try:
             fields = self._worker.ask(

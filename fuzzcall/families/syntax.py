@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from fuzzcall.families.format import Format
 from fuzzcall.families.layout import Layout, lay_out
-from fuzzcall.values.case import Call, Message, Request, Tool
+from fuzzcall.values.case import Call, Message, Request, Tool, Turn
 from fuzzcall.values.errors import DiscardError, UnsupportedError
 
 _TAG = r"</?[^<>\s\"'=]+(?: [a-z_]+(?=[ >]))?(?:>|=|(?= ))"
@@ -70,6 +70,8 @@ class Syntax:
     pythonic: bool = False
     writes_nulls: bool = True
     """False when the template leaves out an argument that is null."""
+    follows_results: bool = False
+    """Whether a turn that follows a tool's result can be rendered."""
     tool_name: str | None = None
     """A pattern for the only tool names that the format accepts."""
     bare_content: bool = False
@@ -217,6 +219,15 @@ def syntax_of(format: Format) -> Syntax:
     writes_nulls = False
     with suppress(DiscardError):
         writes_nulls = bool(with_arguments({"a": None}))
+    request, message = call_shape.example()
+    turns = (
+        Turn(role="user", content="c"),
+        Turn(role="assistant", calls=message.calls),
+        Turn(role="tool", content="c"),
+    )
+    follows_results = False
+    with suppress(DiscardError):
+        follows_results = bool(format.render(request.but(messages=turns), message))
     return Syntax(
         shapes=tuple(layouts),
         shapes_without_thought=tuple(
@@ -238,6 +249,7 @@ def syntax_of(format: Format) -> Syntax:
         untyped_values=with_arguments({"a": "3"}).text == with_arguments({"a": 3}).text,
         pythonic="f(a=" in one.text,
         writes_nulls=writes_nulls,
+        follows_results=follows_results,
         tool_name=format.profile.dialect.tool_name,
         bare_content=any(not re.sub(_any_of(reasoning), "", markup).strip() for markup in answers),
     )

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from fuzzcall.checks.accumulate import accumulate
+from fuzzcall.apis.chat import accumulate
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.exchange import Response
 from fuzzcall.values.reply import Reply

@@ -9,7 +9,7 @@ from typing import Any
 
 import openai
 
-from fuzzcall.checks.accumulate import accumulate
+from fuzzcall.apis.chat import accumulate
 from fuzzcall.engines.servers.wire import MOST_BYTES, Answer, error_text, plain_url
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.errors import FuzzcallError

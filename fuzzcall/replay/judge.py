@@ -35,7 +35,7 @@ def _judged(trial: Trial) -> Trial:
 def _parsed(target: Target, case: Case, output: Output) -> Trial:
     """A fixture tests the parser, even on output that the engine's grammar forbids."""
     trial = run_trial(target, case, output)
-    if trial.unjudged and trial.unjudged.outcome == "diverted":
+    if any(reply.outcome == "diverted" for reply in trial.replies.values()):
         # Raw output is never put to the grammar.
         raw = RawCase(request=case.request, message=case.message, raw=Raw(text=output.text))
         trial = run_trial(target, raw.but(delivery=case.delivery), output)
@@ -66,7 +66,7 @@ def _ways(verdicts: Iterable[Verdict]) -> tuple[Verdict, ...]:
     distinct: dict[tuple[object, ...], Verdict] = {}
     for verdict in ranked(list(verdicts)):
         # Where a parser hangs is private, and varies.
-        way = verdict.but(site="") if verdict.area == "time" else verdict
+        way = verdict.but(detail="", site="" if verdict.area == "time" else verdict.site)
         distinct.setdefault((way.symptom, way.mode, way.site, way.class_), way)
     return tuple(way for way in distinct.values() if way.class_ != "format")
 

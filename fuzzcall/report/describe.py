@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fuzzcall.engines.traits import traits_of
 from fuzzcall.store.trust import is_harmless
-from fuzzcall.values.case import Message
+from fuzzcall.values.case import Message, Tool
 from fuzzcall.values.finding import Finding, Sample
 from fuzzcall.values.reply import Reply
 from fuzzcall.values.verdict import SYMPTOMS
@@ -45,10 +45,15 @@ def describe_reply(reply: Reply) -> list[str]:
     return [*([*_prose(reply), *calls] or ["(nothing)"]), *finish, *(f"fault {f}" for f in reply.faults)]
 
 
+def _describe_tool(tool: Tool) -> str:
+    place = f" in the namespace {tool.namespace}" if tool.namespace else ""
+    return f"{'custom ' * tool.custom}tool {tool.name}{place} {_json(tool.parameters)}"
+
+
 def describe_request(sample: Sample) -> list[str]:
     """The tools, and whatever else is not the default."""
     request = sample.case.request
-    tools = [f"tool {tool.name} {_json(tool.parameters)}" for tool in request.tools] or ["no tools"]
+    tools = [_describe_tool(tool) for tool in request.tools] or ["no tools"]
     settings = request.model_dump(exclude_defaults=True, exclude={"tools"})
     return [*tools, *(f"{name} {_json(value)}" for name, value in settings.items())]
 
@@ -69,6 +74,10 @@ def notes(finding: Finding) -> Iterator[str]:
             f": it still {SYMPTOMS[fix.remains.verdict.symptom].effect} on a like case" if fix.remains else ""
         )
         yield f"{fix.word.capitalize()} on {fix.on}{remains}."
+    if detail := finding.verdict.detail:
+        yield f"What {finding.verdict.check} saw: {detail.rstrip('.')}."
+    if finding.apis != ("chat",):
+        yield f"It shows through these APIs: {', '.join(finding.apis)}."
     if finding.verdict.excuse:
         yield f"Class {finding.verdict.class_}: {finding.verdict.excuse}."
     if count := len(finding.sample.after):

@@ -30,6 +30,7 @@ def finding_json(finding: Finding, folder: Path) -> JsonObject:
         "check": verdict.check,
         "symptom": verdict.symptom,
         "modes": finding.modes,
+        "apis": finding.apis,
         "title": finding.title,
         "output": finding.sample.output,
         "fixture": fixture_record(finding if finding.private else finding.shared),

@@ -15,7 +15,7 @@ from fuzzcall.values.arguments import descendants
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.case import Delivery, Message, RawCase, Request
 from fuzzcall.values.finding import Finding, Sample
-from fuzzcall.values.verdict import FAILING
+from fuzzcall.values.verdict import APART, FAILING
 
 FIXTURE = "fixture.jsonl"
 NEEDS_SIDECAR = "x-needs-sidecar"
@@ -33,6 +33,8 @@ def _obstacle(sample: Sample) -> str | None:
         return f"its class is {verdict.class_}, so no one answer is right"
     if isinstance(case, RawCase) or expected is None:
         return "its output was imported, so it has no provenance to state"
+    if case.request.api != "chat" or verdict.area in APART:
+        return "the spec states parses only, and this is about an API's handler, a prompt or a grammar"
     if not sample.setup.official_template:
         return "the spec takes renders of the vendor's own template only"
     format = load_aimed(sample.setup.aim)

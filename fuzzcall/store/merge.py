@@ -31,6 +31,7 @@ def joined(first: Finding, other: Finding) -> Finding:
         samples=_telling((*first.samples, *other.samples)),
         formats=tuple(sorted({*first.formats, *other.formats})),
         modes=tuple(sorted({*first.modes, *other.modes}, reverse=True)),
+        apis=tuple(sorted({*first.apis, *other.apis})),
         found_at=min(first.found_at, other.found_at),
         confirmation=first.confirmation or other.confirmation,
     )

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from fuzzcall.families.syntax import Syntax
+from fuzzcall.strategies.agent_features import API_FEATURES, REQUEST_FEATURES
 from fuzzcall.strategies.feature import (
     Feature,
     Subject,
@@ -165,6 +166,7 @@ def _has_spare_tools(subject: Subject) -> bool:
 
 
 _FEATURES = (
+    *API_FEATURES,
     edit_feature("broken_call_opener", "a missing or damaged {}", _breaks(_opens_call)),
     edit_feature("broken_call_closer", "a missing or damaged {}", _breaks(lambda s, m: m in s.call_closers)),
     edit_feature(
@@ -215,6 +217,7 @@ _FEATURES = (
     ),
     _setting("stop_string", "a stop string that never matches", "sharp", "request", "stop", ()),
     _setting("follow_up", "a next turn", "delivery", "request", "follow_up", False),
+    *REQUEST_FEATURES,
     _setting("several_choices", "`n` above 1", "delivery", "request", "n", 1),
     _setting("earlier_turns", "an earlier turn", "detail", "request", "history", ()),
     _setting(

@@ -80,9 +80,6 @@ def _twisted(draw: Draw, case: Case, names: Sequence[str], shapes: Sequence[Shap
     for name in solo[:1] or sorted(names, key=_ORDER.__getitem__):
         case = TWISTS[name].change(draw, case)
     case = fit(draw.rng, case, shapes)
-    # Forcing a tool leaves room for just one call, and for nothing beside it.
-    if case.request.tool_choice in ("required", "named") and not message_of(case).calls:
-        case = with_request(case, tool_choice="auto")
     if not is_valid(case):
         raise DiscardError("the arguments do not fit their schema")
     return case

@@ -18,10 +18,10 @@ from fuzzcall.strategies.rewrite import message_of, with_arguments, with_deliver
 from fuzzcall.values.case import Case
 from fuzzcall.values.errors import DiscardError
 
-_PROSE = "Let me see"
+PROSE = "Let me see"
 
 
-def _cuts(format: Format, case: Case) -> Iterator[Case]:
+def cuts(format: Format, case: Case) -> Iterator[Case]:
     """One inside each payload."""
     output = produce(format, case)
     spans = output.layout.spans if output.layout else ()
@@ -37,9 +37,9 @@ def _deviations(rng: Random, format: Format, syntax: Syntax, case: Case) -> Iter
 def tour(rng: Random, format: Format, syntax: Syntax, shapes: Sequence[Shape]) -> list[Case]:
     """Those that fail most often come first."""
     plain = fit(rng, PLAIN, shapes)
-    reasoned = fit(rng, with_message(PLAIN, reasoning=_PROSE), shapes)
-    answer = fit(rng, with_message(PLAIN, reasoning=_PROSE, content=_PROSE, calls=()), shapes)
-    busy = fit(rng, with_message(PLAIN, content=_PROSE, calls=message_of(PLAIN).calls * 2), shapes)
+    reasoned = fit(rng, with_message(PLAIN, reasoning=PROSE), shapes)
+    answer = fit(rng, with_message(PLAIN, reasoning=PROSE, content=PROSE, calls=()), shapes)
+    busy = fit(rng, with_message(PLAIN, content=PROSE, calls=message_of(PLAIN).calls * 2), shapes)
     harmless = [marker for marker in syntax.markers if not syntax.holds_delimiter(marker)]
     likely = syntax.call_closers | syntax.reasoning_markers
 
@@ -58,10 +58,10 @@ def tour(rng: Random, format: Format, syntax: Syntax, shapes: Sequence[Shape]) -
         *(quoting(m, case) for case in (plain, reasoned) for m in harmless if m in syntax.reasoning_markers),
     ]
     with suppress(DiscardError):
-        cases += _cuts(format, reasoned)
+        cases += cuts(format, reasoned)
         cases += _deviations(rng, format, syntax, reasoned)
         cases += _deviations(rng, format, syntax, answer)
     cases += [quoting(marker) for marker in harmless if marker not in likely]
     # A stream holds back what may begin a call or a marker, and has to let go of it at the end.
     beginnings = dict.fromkeys(text[:1] for text in (syntax.call_head, *syntax.markers))
-    return [*cases, *(with_message(answer, content=_PROSE + beginning) for beginning in beginnings)]
+    return [*cases, *(with_message(answer, content=PROSE + beginning) for beginning in beginnings)]

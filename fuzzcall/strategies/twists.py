@@ -7,7 +7,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 from fuzzcall.families.syntax import Syntax
-from fuzzcall.strategies import payloads
+from fuzzcall.strategies import agents, payloads
 from fuzzcall.strategies.features import RESERVED_KEYS
 from fuzzcall.strategies.payloads import embed, pick
 from fuzzcall.strategies.rewrite import (
@@ -211,6 +211,21 @@ def _earlier_turn(draw: Draw, case: Case) -> Case:
     return with_request(case, history=(earlier if earlier.calls else Message(content="Earlier."),))
 
 
+def _bounded(draw: Draw, case: Case) -> Case:
+    value, keywords = draw.rng.choice(list(agents.bounded_values(draw.rng)))
+    bounded = agents.with_keywords(_put(draw, case, value), value, keywords)
+    return with_request(bounded, strict=True) if is_valid(bounded) else case
+
+
+def _after_results(draw: Draw, case: Case) -> Case:
+    earlier = agents.draw_earlier(draw.rng, case)
+    return agents.after_results(case, earlier) if draw.syntax.follows_results else case
+
+
+def _unheeded_choice(draw: Draw, case: Case) -> Case:
+    return with_request(_answer(draw, case), tool_choice=draw.rng.choice(("required", "named")))
+
+
 def _request(field: str, make: Callable[[Random], object]) -> Change:
     return lambda draw, case: with_request(case, **{field: make(draw.rng)})
 
@@ -245,6 +260,7 @@ TWISTS: dict[str, Twist] = {
     "many_strings": Twist(0.1, _value(lambda draw: [f"s{n}" for n in range(draw.rng.randint(24, 70))], 0)),
     "long_value": Twist(0.1, _value(lambda draw: "a line of text\n" * draw.rng.randint(15, 80) + "end", 0)),
     "schema_style": Twist(6, _own_tools(_styled_schema)),
+    "bounded_value": Twist(2, _own_tools(_bounded)),
     "odd_key": Twist(2.5, _key(lambda draw: pick(draw.rng, "keys"))),
     "reserved_key": Twist(1.5, _key(lambda draw: draw.rng.choice(RESERVED_KEYS))),
     "marker_in_key": Twist(
@@ -252,6 +268,10 @@ TWISTS: dict[str, Twist] = {
     ),
     "odd_name": Twist(2.5, _own_tools(_odd_name)),
     "other_tool": Twist(2.5, _own_tools(_other_tool)),
+    "custom_tool": Twist(0.3, _own_tools(lambda draw, case: agents.with_custom_tool(case))),
+    "namespace": Twist(
+        0.3, _own_tools(lambda d, case: agents.in_namespace(case, d.rng.choice(agents.SEPARATORS)))
+    ),
     "content": Twist(5, lambda draw, case: with_message(case, content=pick(draw.rng, "prose"))),
     "reasoning": Twist(5, lambda draw, case: with_message(case, reasoning=pick(draw.rng, "prose"))),
     "odd_text": Twist(
@@ -268,6 +288,8 @@ TWISTS: dict[str, Twist] = {
     ),
     "call_in_text": Twist(0.2, _prose(lambda draw: embed(draw.rng, draw.syntax.sample_call)), solo=True),
     "earlier_turn": Twist(1, _earlier_turn),
+    "after_results": Twist(1.5, _after_results),
+    "system_message": Twist(0.5, lambda draw, case: agents.with_system(case)),
     "answer": Twist(1, _answer),
     "near_call": Twist(0.8, _near_call),
     "thinking": Twist(3, _request("thinking", lambda rng: rng.random() < 0.5)),
@@ -275,6 +297,9 @@ TWISTS: dict[str, Twist] = {
     "tool_choice": Twist(
         0.5, _request("tool_choice", lambda rng: rng.choice(("none", "required", "named"))), solo=True
     ),
+    "unheeded_choice": Twist(0.1, _unheeded_choice, solo=True),
+    "strict": Twist(1.5, _request("strict", lambda _: True)),
+    "default_grammar": Twist(2, lambda draw, case: with_delivery(case, guided=True)),
     "stop_string": Twist(1, _request("stop", lambda rng: (pick(rng, "stop_strings"),))),
     "several_choices": Twist(0.6, _request("n", lambda _: 2)),
     "follow_up": Twist(1, _request("follow_up", lambda _: True)),

@@ -35,7 +35,7 @@ def _fails_as_text(failure: Failure, trigger: tuple[str, ...]) -> bool | None:
 
 
 def _parser_only(failure: Failure) -> bool:
-    if failure.verdict.area == "time":
+    if failure.verdict.area in ("time", "grammar", "prompt"):
         return False
     job = failure.target.job(failure.case, failure.trial.output, "whole")
     return failure.target.run(replace(job, guided=True)).outcome == "diverted"

@@ -4,19 +4,22 @@ from dataclasses import dataclass
 
 from fuzzcall.families.output import Output, produce
 from fuzzcall.families.syntax import Shape
+from fuzzcall.strategies.agents import is_free_text
 from fuzzcall.strategies.rewrite import message_of, with_delivery
 from fuzzcall.triage.raw_changes import carried_over
 from fuzzcall.trials.target import Target
 from fuzzcall.trials.trial import BOTH, Trial, run_trial
 from fuzzcall.values.case import Case, RenderedCase
 from fuzzcall.values.errors import DiscardError
-from fuzzcall.values.verdict import Verdict
+from fuzzcall.values.verdict import APART, Verdict
 
 
 def alike(verdict: Verdict, other: Verdict) -> bool:
     """Whether two verdicts can be faces of one cause."""
     # A hang is caught wherever the loop happens to be.
     same_site = verdict.area == "time" or verdict.site == other.site
+    if verdict.area in APART and verdict.symptom != other.symptom:
+        return False
     return same_site and (verdict.area, verdict.class_, verdict.excuse) == (
         other.area,
         other.class_,
@@ -69,6 +72,9 @@ class Failure:
                 return None
         if _lacks_forced_call(case) and not _lacks_forced_call(self.case):
             return None
+        custom = {tool.name for tool in case.request.tools if tool.custom}
+        if any(call.name in custom and not is_free_text(call) for call in message_of(case).calls):
+            return None
         try:
             case = carried_over(target.format, self.case, case)
             same_output = case.but(delivery=self.case.delivery) == self.case and (
@@ -86,7 +92,7 @@ class Failure:
             trial = run_trial(self.target, case, output, modes, times_growth=self.verdict.area == "time")
         except DiscardError:
             return None
-        return None if trial.unjudged else trial
+        return None if trial.unjudged and not trial.verdicts else trial
 
     def shown_by(self, trial: Trial) -> "Failure | None":
         same = [verdict for verdict in trial.verdicts if alike(verdict, self.verdict)]

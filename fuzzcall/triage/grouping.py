@@ -8,6 +8,7 @@ from fuzzcall.triage.failure import Failure, alike
 from fuzzcall.trials.trial import Trial
 from fuzzcall.values.case import RawCase, RenderedCase
 from fuzzcall.values.progress import Cause
+from fuzzcall.values.verdict import APART
 
 _OF_LENGTH = {"long_value", "long_text", "reasoning"}
 
@@ -42,6 +43,8 @@ def _is_sharp(cause: Cause) -> bool:
 def _may_explain(cause: Cause, failure: Failure, present: set[str]) -> bool:
     if not present.issuperset(cause.trigger):
         return False
+    if APART & {cause.verdict.area, failure.verdict.area}:
+        return alike(cause.verdict.but(class_=failure.verdict.class_), failure.verdict)
     if _is_sharp(cause) and failure.verdict.area != "time" and cause.verdict.class_ == failure.verdict.class_:
         return True
     # What goes wrong in well-formed output also goes wrong beside a deviation.
@@ -65,7 +68,12 @@ def apart_from(causes: Sequence[Cause], failure: Failure) -> Callable[[Failure],
 def does_new_harm(failure: Failure, cause: Cause, causes: Sequence[Cause]) -> bool:
     """A sharp feature is one finding whatever it does, so its first sample may show the least of it."""
     verdict = failure.verdict
-    if not _is_sharp(cause) or verdict.class_ != cause.verdict.class_ or verdict != failure.trial.verdicts[0]:
+    if (
+        verdict.area in APART
+        or not _is_sharp(cause)
+        or verdict.class_ != cause.verdict.class_
+        or verdict != failure.trial.verdicts[0]
+    ):
         return False
     shown = (each.verdict for each in causes if each.finding == cause.finding)
     return all(verdict.rank < each.rank for each in shown if each.area == verdict.area)

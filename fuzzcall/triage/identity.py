@@ -4,18 +4,21 @@ import hashlib
 import re
 from typing import NamedTuple, get_args
 
+from fuzzcall.strategies.agent_features import API_FEATURES
 from fuzzcall.strategies.feature import Subject, Tier
 from fuzzcall.strategies.features import FEATURES
 from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.shared_code import Role, owner
 from fuzzcall.values.case import RawCase, RenderedCase
-from fuzzcall.values.verdict import SYMPTOMS
+from fuzzcall.values.verdict import APART, SYMPTOMS
 
 HANDLER = "handler"
 _OF_REASONING = {"broken_reasoning_marker", "reasoning_marker_in_arguments"}
 _VAGUE = ("punctuation", "container", "number", "other_tools")
 """Most often these only carry another feature."""
 _IMPLIES = {"odd_number": "number", "empty_container": "container", "many_calls": "parallel_calls"}
+_ROUTES = {feature.name: feature.phrase for feature in API_FEATURES}
+_TOOL_KINDS = ("namespace", "custom_tool")
 _UNMATCHED_ARGUMENT = ("broken_argument_opener", "broken_argument_closer")
 
 
@@ -72,18 +75,48 @@ def _telling_turn(failure: Failure) -> str:
 def _title(failure: Failure, trigger: tuple[str, ...]) -> str:
     subject = Subject(failure.case, failure.trial.output.syntax)
     implied = {_IMPLIES.get(name) for name in trigger}
-    phrases = [FEATURES[name].describe(subject) for name in trigger if name not in implied]
+    phrases = [FEATURES[name].describe(subject) for name in trigger if name not in {*implied, *_ROUTES}]
     if isinstance(failure.case, RawCase):
         phrases = ["output that the template would not write"]
     first, *rest = phrases or ["a plain call" if subject.message.calls else "a plain answer"]
     beside = f", with {' and '.join(rest)}," if rest else ""
-    if turn := _telling_turn(failure):
+    if (turn := _telling_turn(failure)) and not {"after_result", "system_message"} & set(trigger):
         beside = f"{beside.rstrip(',')}, after {turn},"
-    return f"{first}{beside} {SYMPTOMS[failure.verdict.symptom].effect}"
+    route = "".join(f"through {_ROUTES[name]}, " for name in trigger if name in _ROUTES)
+    return f"{route}{first}{beside} {SYMPTOMS[failure.verdict.symptom].effect}"
+
+
+def _id(failure: Failure, code: str, feature: str, effect: str, distinction: str) -> str:
+    engine, verdict = failure.target.setup.engine, failure.verdict
+    digest = hashlib.sha256(repr((engine, code, verdict.class_, feature, effect, distinction)).encode())
+    words = f"{engine[:20]}-{code[:24]}-{feature or verdict.area}"
+    return f"{re.sub(r'[^a-z0-9]+', '-', words.lower()).strip('-')}-{digest.hexdigest()[:6]}"
+
+
+def _of_handler(failure: Failure, trigger: tuple[str, ...], distinction: str) -> Identity:
+    """For a fault in an API's handler, a prompt or a grammar. Every format shares those."""
+    verdict, api, setup = failure.verdict, failure.case.request.api, failure.target.setup
+    code = api if api != "chat" else "grammar" if verdict.area == "grammar" else HANDLER
+    rest = tuple(name for name in trigger if name not in _ROUTES)
+    if verdict.symptom == "grammar_rejects" and not verdict.excuse:
+        feature = _telling(failure, tuple(name for name in rest if FEATURES[name].tier != "delivery"))
+        if not feature or FEATURES[feature].tier == "structure" or feature == "no_arguments":
+            code = f"{code}-{setup.tool_parser or setup.family}"  # Only the markup is a parser's own.
+        effect = verdict.symptom
+    elif verdict.area in APART or verdict.area in ("protocol", "finish"):
+        kind = next((name for name in rest if name in _TOOL_KINDS), "")
+        feature, effect = verdict.symptom, kind + verdict.excuse
+    else:
+        # A deviation or a quoted marker is only one of many ways to make a parser hand over something odd.
+        feature = _telling(failure, tuple(name for name in rest if FEATURES[name].tier == "delivery"))
+        feature, effect = "" if verdict.site else feature, verdict.excuse or f"{verdict.area} {verdict.site}"
+    return Identity(_id(failure, code, feature, effect, distinction), code, _title(failure, trigger))
 
 
 def identify(failure: Failure, trigger: tuple[str, ...], distinction: str = "") -> Identity:
     """`distinction` keeps apart failures that features cannot describe."""
+    if failure.verdict.area in APART or failure.case.request.api != "chat":
+        return _of_handler(failure, trigger, distinction)
     verdict, feature = failure.verdict, _telling(failure, trigger)
     role, parser = _parser(failure, trigger, feature)
     tier = FEATURES[feature].tier if feature else None
@@ -114,7 +147,4 @@ def identify(failure: Failure, trigger: tuple[str, ...], distinction: str = "") 
         # A key and a value with tags of their own are read by one pattern, which any missing tag defeats.
         feature = "broken_argument"
     distinction += _telling_turn(failure)
-    digest = hashlib.sha256(repr((engine, code.name, verdict.class_, feature, effect, distinction)).encode())
-    words = f"{engine[:20]}-{code.name[:24]}-{feature or verdict.area}"
-    slug = re.sub(r"[^a-z0-9]+", "-", words.lower()).strip("-")
-    return Identity(f"{slug}-{digest.hexdigest()[:6]}", parser, _title(failure, trigger))
+    return Identity(_id(failure, code.name, feature, effect, distinction), parser, _title(failure, trigger))

@@ -4,6 +4,7 @@ import time
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 
+from fuzzcall.strategies.rewrite import with_request
 from fuzzcall.triage.explain import explain
 from fuzzcall.triage.failure import Failure, alike
 from fuzzcall.triage.grouping import trigger_of
@@ -11,8 +12,10 @@ from fuzzcall.triage.identity import Identity, identify
 from fuzzcall.triage.passes import shorter
 from fuzzcall.triage.repro.write import Repro, write_repro
 from fuzzcall.triage.shrink import Shrinker
-from fuzzcall.trials.trial import BOTH, run_earlier
+from fuzzcall.trials.trial import BOTH, run_earlier, run_trial
 from fuzzcall.values.case import Case
+from fuzzcall.values.errors import DiscardError
+from fuzzcall.values.exchange import Api
 from fuzzcall.values.finding import Finding
 from fuzzcall.values.progress import Cause
 from fuzzcall.values.verdict import Mode, Verdict
@@ -48,6 +51,21 @@ def _modes(verdicts: Sequence[Verdict]) -> tuple[Mode, ...]:
     return tuple(mode for mode in BOTH if any(verdict.mode == mode for verdict in verdicts))
 
 
+def _shows_through(failure: Failure, api: Api) -> bool:
+    case, verdict = with_request(failure.case, api=api), failure.verdict
+    try:
+        trial = run_trial(failure.target, case, failure.trial.output, times_growth=False, uses_sdk=False)
+    except DiscardError:
+        return False
+    return any(alike(each, verdict) for each in trial.verdicts)
+
+
+def _apis_that_show(failure: Failure) -> tuple[Api, ...]:
+    """A case that stalls or kills a worker is too costly to run again."""
+    own, cheap = failure.case.request.api, failure.verdict.area != "time"
+    return tuple(api for api in failure.target.apis if api == own or (cheap and _shows_through(failure, api)))
+
+
 def _discovery(failure: Failure, identity: Identity, trigger: tuple[str, ...]) -> Discovery:
     """Not yet explained."""
     target, trial, verdict = failure.target, failure.trial, failure.verdict
@@ -60,6 +78,7 @@ def _discovery(failure: Failure, identity: Identity, trigger: tuple[str, ...]) -
         samples=(trial.sample(target, verdict),),
         formats=(target.setup.format,),
         modes=_modes([each for each in faces if not each.compares_modes] or faces),
+        apis=(trial.case.request.api,),
         found_at=time.time(),
     )
     cause = Cause(finding=finding.id, case=trial.case, verdict=verdict, trigger=trigger, modes=_modes(faces))
@@ -107,5 +126,5 @@ def investigate(
         return Discovery(finding, None, Repro(code=None, reason="It depends on earlier requests."))
     if not new:
         return discovery
-    finding = discovery.finding.but(explanation=explain(repeated, trigger))
+    finding = discovery.finding.but(explanation=explain(repeated, trigger), apis=_apis_that_show(repeated))
     return replace(discovery, finding=finding, repro=write_repro(target, finding))

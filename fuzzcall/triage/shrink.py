@@ -7,6 +7,7 @@ from fuzzcall.families.output import Output
 from fuzzcall.strategies.feature import Subject
 from fuzzcall.strategies.features import FEATURES, features_of
 from fuzzcall.strategies.rewrite import with_delivery
+from fuzzcall.triage.conversations import conversation
 from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.passes import PASSES, Pass, polish
 from fuzzcall.values.case import Case, RawCase
@@ -46,7 +47,7 @@ class Shrinker:
         self,
         failure: Failure,
         allowed: Callable[[Failure], bool] = lambda _: True,
-        passes: Sequence[Pass] = PASSES,
+        passes: Sequence[Pass] = (*PASSES, conversation),
     ) -> None:
         self._passes = passes
         self._accept(failure)

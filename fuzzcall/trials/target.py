@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
+from fuzzcall.apis.dialects import DIALECTS
 from fuzzcall.engines.interface import Engine, Parsers
 from fuzzcall.engines.parser_choice import choose_parsers
 from fuzzcall.engines.remembered import RememberedEngine
@@ -15,9 +16,9 @@ from fuzzcall.families import catalog, conversation
 from fuzzcall.families.output import Output
 from fuzzcall.families.syntax import Shape, syntax_of
 from fuzzcall.values.base import JsonObject
-from fuzzcall.values.case import Case, RenderedCase
-from fuzzcall.values.errors import UnsupportedError
-from fuzzcall.values.exchange import Arc, Function, Job, Response
+from fuzzcall.values.case import Case, Message, RenderedCase, Request
+from fuzzcall.values.errors import DiscardError, UnsupportedError
+from fuzzcall.values.exchange import Api, Arc, Function, Job, Response
 from fuzzcall.values.finding import Aim, Setup
 from fuzzcall.values.verdict import Mode
 
@@ -55,6 +56,7 @@ class Target:
         self.patience = PATIENCE
         self.must_serve = False
         """Whether a request that is turned down fails, as it does once another version has served it."""
+        self.thinks_alike: dict[tuple[Api, bool | None], bool] = {}
         self._arcs: set[Arc] | None = None
         self._watch: tuple[Function, ...] = ()
         self._responses: dict[str, Response] = {}
@@ -71,27 +73,36 @@ class Target:
             )
         return syntax.shapes_without_thought
 
-    def job(self, case: Case, output: Output, mode: Mode) -> Job:
-        request = case.request
-        body: JsonObject = {
+    @property
+    def apis(self) -> tuple[Api, ...]:
+        return self.engine.registry().apis
+
+    def _request(self, request: Request, message: Message | None, mode: Mode) -> Job:
+        """A job with no script yet. Raises DiscardError for a request that its API cannot express."""
+        if request.api not in self.apis:
+            raise DiscardError(f"{self.engine.name} does not serve {request.api}")
+        chat: JsonObject = {
             "messages": conversation.messages(request, self.format),
             "stream": mode == "stream",
         }
-        forced = request.tool_choice in ("required", "named")
         if request.tools:
-            body["tools"] = [tool.wire() for tool in request.tools]
-            body["tool_choice"] = request.tool_choice
+            chat["tools"] = [tool.wire() for tool in request.tools]
+            chat["tool_choice"] = request.tool_choice
             if request.tool_choice == "named":
-                called = (
-                    output.message.calls[0] if output.message and output.message.calls else request.tools[0]
-                )
-                body["tool_choice"] = {"type": "function", "function": {"name": called.name}}
+                called = message.calls[0] if message and message.calls else request.tools[0]
+                chat["tool_choice"] = {"type": "function", "function": {"name": called.name}}
         if request.stop:
-            body["stop"] = list(request.stop)
+            chat["stop"] = list(request.stop)
         if request.n > 1:
-            body["n"] = request.n
+            chat["n"] = request.n
         if kwargs := self.format.template_kwargs(request.thinking):
-            body["chat_template_kwargs"] = kwargs
+            chat["chat_template_kwargs"] = kwargs
+            request = request.but(thinking=kwargs == self.format.template_kwargs(True))
+        as_chat = None if request.api == "chat" else DIALECTS["chat"].body(chat, request)
+        return Job(DIALECTS[request.api].body(chat, request), [], api=request.api, as_chat=as_chat)
+
+    def job(self, case: Case, output: Output, mode: Mode) -> Job:
+        request = case.request
         deltas = output.deltas(case.delivery)
         if mode == "whole":
             # Nobody sees the steps of an unstreamed reply, and few steps are the cheapest.
@@ -100,8 +111,27 @@ class Target:
             deltas = [tokens[start : start + step] for start in range(0, len(tokens), step)]
         limit = self.patience * (1 + len(output.ids) / _TOKENS_PER_PATIENCE)
         # Stored output is read in any case, and its finding says if only the parser can be given it.
-        guided = forced or (self.engine.registry().always_guided and isinstance(case, RenderedCase))
-        return Job(body, deltas, "length" if output.is_cut(case.delivery) else "stop", limit, guided=guided)
+        meets_grammar = request.strict or case.delivery.guided or self.engine.registry().always_guided
+        return replace(
+            self._request(request, output.message, mode),
+            deltas=deltas,
+            finish="length" if output.is_cut(case.delivery) else "stop",
+            cpu_limit=limit,
+            guided=request.forces_call or (meets_grammar and isinstance(case, RenderedCase)),
+        )
+
+    def prompt(self, request: Request) -> str | None:
+        """The prompt that the engine builds, if it shows it."""
+        job = self._request(
+            request.but(tool_choice="none" if request.tool_choice == "none" else "auto"), None, "whole"
+        )
+        deltas = [self.format.encode("x")[0]]
+        return self.prompt_in(
+            self.ask(replace(job, deltas=deltas, finish="length", guided=False, shows_prompt=True))
+        )
+
+    def prompt_in(self, response: Response) -> str | None:
+        return self.format.decode(response.prompt) if isinstance(response.prompt, list) else response.prompt
 
     def run(self, job: Job) -> Response:
         """Really runs the job."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from fuzzcall.checks.evidence import Evidence
 from fuzzcall.checks.judge import judge
 from fuzzcall.families.output import Output, produce
+from fuzzcall.trials.prompts import offers_as_written, require_same_thinking
 from fuzzcall.trials.requests import Requests
 from fuzzcall.trials.target import Target
 from fuzzcall.values.case import Case
@@ -34,7 +35,7 @@ class Trial:
     def unjudged(self) -> Reply | None:
         """The reply that says why there was nothing to judge: the trial neither passes nor fails."""
         turned_down = (reply for reply in self.replies.values() if reply.outcome in ("refused", "diverted"))
-        return None if self.verdicts else next(turned_down, None)
+        return None if self.failures else next(turned_down, None)
 
     def sample(self, target: Target, verdict: Verdict) -> Sample:
         delivery = self.case.delivery
@@ -56,6 +57,7 @@ def run_trial(
     output: Output | None = None,
     modes: Sequence[Mode] = BOTH,
     times_growth: bool = True,
+    uses_sdk: bool = True,
 ) -> Trial:
     """Raises DiscardError when no model could emit the case in the target's format."""
     output = output or produce(target.format, case)
@@ -63,16 +65,23 @@ def run_trial(
         raise DiscardError("a stop string matches")
     if not target.engine.groups_tokens:
         case = case.but(delivery=case.delivery.but(splits=None, stop_with_last=False))
+    if case.request.api != "chat":
+        require_same_thinking(target, case.request)
     evidence = Evidence(case, output)
-    ask = Requests(target, evidence, times_growth)
+    ask = Requests(target, evidence, times_growth, uses_sdk)
     choices = {mode: ask.again(case, mode) for mode in modes}
     trial = Trial(case, output, {mode: replies[0] for mode, replies in choices.items()}, [])
     if any(reply.outcome in ("refused", "diverted", "raised") for reply in trial.replies.values()):
         # Discards a request that the template itself cannot render.
         target.format.prompt(case.request)
-    if trial.unjudged and not target.must_serve:
+    if trial.unjudged and trial.unjudged.forbidden_at is None and not target.must_serve:
         return trial
-    return replace(trial, verdicts=judge(evidence, choices, ask))
+    verdicts = [v for v in judge(evidence, choices, ask) if target.must_serve or v.symptom != "not_served"]
+    if case.request.special_tools and not offers_as_written(target, case.request):
+        verdicts = [verdict for verdict in verdicts if verdict.area == "prompt"]
+        if not verdicts:
+            raise DiscardError("the prompt does not offer the tool as the output calls it")
+    return replace(trial, verdicts=verdicts)
 
 
 def run_earlier(target: Target, cases: Sequence[Case]) -> None:

@@ -1,16 +1,35 @@
 """A case: what was asked, what the model meant, and how its tokens arrive."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from pydantic import Discriminator, Tag, model_validator
 
 from fuzzcall.values.base import JsonObject, Value
+from fuzzcall.values.exchange import Api
+
+CUSTOM_INPUT = "input"
 
 
 class Tool(Value):
     name: str
     description: str = ""
     parameters: JsonObject | None = None
+    namespace: str = ""
+    """Responses offers the tool in this namespace. `name` then starts with it, as a model writes it."""
+    custom: bool = False
+    """Responses offers it as a custom tool, whose free text a model writes as the argument `input`."""
+
+    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
+        """A campaign's stored state is keyed by this text, so a function tool's must not change."""
+        return (
+            pair for pair in super().__repr_args__() if pair not in (("namespace", ""), ("custom", False))
+        )
+
+    @property
+    def own_name(self) -> str:
+        """Without its namespace and the sign that follows it."""
+        return self.name.removeprefix(self.namespace).lstrip("_.") if self.namespace else self.name
 
     def wire(self) -> JsonObject:
         """This tool as an OpenAI request lists it."""
@@ -53,6 +72,18 @@ class Request(Value):
     n: int = 1
     follow_up: bool = False
     """Also send the reply back as the history of a next turn."""
+    api: Api = "chat"
+    strict: bool = False
+    """Whether every tool is declared `strict`."""
+
+    @property
+    def special_tools(self) -> list[Tool]:
+        """Those that are not offered as plain functions, which only Responses can do."""
+        return [tool for tool in self.tools if self.api == "responses" and (tool.namespace or tool.custom)]
+
+    @property
+    def forces_call(self) -> bool:
+        return bool(self.tools) and self.tool_choice in ("required", "named")
 
     @property
     def allows_calls(self) -> bool:
@@ -100,6 +131,8 @@ class Delivery(Value):
     """Whether the stop token shares the last delta."""
     markers_as_text: bool = False
     """Whether a marker quoted in a payload is spelt in ordinary tokens."""
+    guided: bool = False
+    """Whether the tokens must pass the grammar that the engine sets even when the request asks for none."""
 
 
 class Raw(Value):

@@ -1,20 +1,22 @@
-"""What goes to an engine and what comes back, in the OpenAI wire format."""
+"""What goes to an engine and what comes back, as an API writes it on the wire."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from fuzzcall.values.base import JsonObject
 
 Function = tuple[str, str]
 """A file of the engine, and a function's qualified name in it."""
+Api = Literal["chat", "messages", "responses"]
+APIS: tuple[Api, ...] = get_args(Api)
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """One chat request, with the tokens that the model is scripted to answer."""
+    """One request, with the tokens that the model is scripted to answer."""
 
     body: JsonObject
-    """The request, less `model`: messages, stream, and maybe tools, tool_choice, stop, n and
+    """The request, less `model`. For chat: messages, stream, and maybe tools, tool_choice, stop, n and
     chat_template_kwargs."""
     deltas: list[list[int]]
     """Token ids, one list for each step of the engine. With `finish` of `stop`, the very last id is the
@@ -28,6 +30,11 @@ class Job:
     """Whether to record the branches that the engine's parser modules take."""
     watch: tuple[Function, ...] = ()
     """With `trace`, the functions to record in place of those modules, from the request's start."""
+    api: Api = "chat"
+    as_chat: JsonObject | None = None
+    """For another API, the same request as a chat request. A server places the script by it."""
+    shows_prompt: bool = False
+    """Whether the response should hold the prompt."""
 
 
 Outcome = Literal[
@@ -62,3 +69,7 @@ class Response:
     cpu: float = 0.0
     """CPU seconds that the engine spent on this job."""
     arcs: frozenset[Arc] = frozenset()
+    forbidden_at: int | None = None
+    """For a script that a grammar diverted, the position of the first token that it does not allow."""
+    prompt: str | list[int] | None = None
+    """Its text or its token ids. None unless the job asked for it and the engine can show it."""

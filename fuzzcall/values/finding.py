@@ -8,6 +8,7 @@ from pydantic import Field
 
 from fuzzcall.values.base import Value
 from fuzzcall.values.case import Case, Message
+from fuzzcall.values.exchange import Api
 from fuzzcall.values.reply import Reply
 from fuzzcall.values.verdict import Mode, Verdict
 
@@ -137,6 +138,7 @@ class Finding(Value):
     """The first is the one that the title and the explanation are about."""
     formats: tuple[str, ...]
     modes: tuple[Mode, ...]
+    apis: tuple[Api, ...] = ("chat",)
     explanation: Explanation = Explanation()
     found_at: float = 0.0
     """Unix time of the first hit."""

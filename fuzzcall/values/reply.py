@@ -6,7 +6,19 @@ from fuzzcall.values.base import JsonObject, Value
 from fuzzcall.values.case import Call, Message
 from fuzzcall.values.exchange import Outcome
 
-ProtocolFault = Literal["call_index", "call_id", "name_repeated"]
+ProtocolFault = Literal[
+    "call_index",
+    "call_id",
+    "name_repeated",
+    "id_repeated",
+    "wrong_item",
+    "missing_field",
+    "event_index",
+    "event_order",
+    "event_ids",
+    "deltas_differ",
+    "final_differs",
+]
 
 
 class ReplyCall(Value):
@@ -16,6 +28,8 @@ class ReplyCall(Value):
     arguments: JsonObject | None = None
     """None unless the text is a JSON object."""
     id: str = ""
+    status: Literal["", "completed", "incomplete"] = ""
+    """What the API says of this call, where it can say anything."""
 
 
 class Reply(Value):
@@ -25,9 +39,13 @@ class Reply(Value):
     calls: tuple[ReplyCall, ...] = ()
     finish: str | None = None
     faults: tuple[ProtocolFault, ...] = ()
+    notes: dict[str, str] = {}
+    """Where some of the faults are."""
     error: str = ""
     site: str = ""
     by_accident: bool = False
+    forbidden_at: int | None = None
+    """The position of the first token that the engine's grammar does not allow."""
 
     @property
     def message(self) -> Message:

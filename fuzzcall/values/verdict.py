@@ -9,8 +9,23 @@ FAILING: frozenset[Class] = frozenset({"bug", "robustness"})
 
 Mode = Literal["whole", "stream"]
 
-Area = Literal["time", "exception", "call", "text", "protocol", "finish", "history", "interference"]
+Area = Literal[
+    "time",
+    "exception",
+    "call",
+    "text",
+    "protocol",
+    "finish",
+    "history",
+    "interference",
+    "events",
+    "fields",
+    "prompt",
+    "grammar",
+]
 """Symptoms in one area are often faces of one cause, so shrinking may move between them."""
+APART: frozenset[Area] = frozenset({"events", "fields", "prompt", "grammar"})
+"""No parser decides these. They are followed beside whatever else is wrong, and one symptom at a time."""
 
 
 class Symptom(NamedTuple):
@@ -43,8 +58,26 @@ SYMPTOMS = {
     "call_index": Symptom("protocol", "streams call indices that are not 0 to n-1"),
     "call_id": Symptom("protocol", "leaves a call without an id of its own"),
     "name_repeated": Symptom("protocol", "streams a call's name more than once"),
+    "id_repeated": Symptom("protocol", "streams a call's id more than once, which the SDK joins"),
+    "wrong_item": Symptom("protocol", "comes back as a call to another kind of tool"),
+    "event_index": Symptom("events", "streams indices that are reused, skipped or mixed up"),
+    "event_order": Symptom("events", "streams events in an order that the API does not allow"),
+    "event_ids": Symptom("events", "streams an id that does not stay the same"),
+    "deltas_differ": Symptom("events", "streams deltas that do not add up to their item"),
+    "final_differs": Symptom("events", "ends its stream with another turn than it streamed"),
+    "sdk_raises": Symptom("events", "gives a stream on which the official SDK raises"),
+    "missing_field": Symptom("fields", "comes back without a field that the API requires"),
+    "cut_call_completed": Symptom("finish", "marks a call that was cut off as completed"),
     "finish_reason": Symptom("finish", "ends with the wrong finish reason"),
     "history_refused": Symptom("history", "yields a reply that the engine refuses as history"),
+    "prompt_lacks_tool": Symptom("prompt", "leaves a tool out of the prompt"),
+    "prompt_lacks_turn": Symptom("prompt", "leaves part of the conversation out of the prompt"),
+    "prompt_lacks_reasoning": Symptom("prompt", "leaves earlier reasoning out of the prompt"),
+    "prompt_changes_turn": Symptom("prompt", "puts an earlier turn into the prompt in another form"),
+    "grammar_rejects": Symptom("grammar", "is valid, but the engine's grammar does not allow it"),
+    "choice_unenforced": Symptom("grammar", "is not held to its `tool_choice`"),
+    "schema_unenforced": Symptom("grammar", "is not held to its strict tools"),
+    "grammar_restyles": Symptom("grammar", "must be written in another way to pass the engine's grammar"),
     "moved_text": Symptom("text", "mixes up reasoning and content"),
     "lost_text": Symptom("text", "loses text"),
     "leaked_markup": Symptom("text", "leaks markup into the text"),
@@ -64,6 +97,8 @@ class Verdict(Value):
     excuse: str = ""
     """Why the class is `format` or `policy`."""
     site: str = ""
+    detail: str = ""
+    """What the check saw that the reply does not show, such as the token that a grammar rejects."""
 
     @property
     def area(self) -> Area:

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from fuzzcall.checks.accumulate import accumulate
+from fuzzcall.apis.chat import accumulate
 from fuzzcall.checks.evidence import Evidence
 from fuzzcall.checks.growth import is_superlinear
 from fuzzcall.checks.judge import judge
@@ -34,7 +34,9 @@ def reply(*calls, **fields):
 
 def verdicts(case, whole, stream=None, asked_again=None, slug=JSON):
     evidence = Evidence(case, produce(catalog.load(slug), case))
-    ask = SimpleNamespace(again=lambda *_: [asked_again], grows_too_fast=lambda _: False)
+    ask = SimpleNamespace(
+        has_grammars=False, sdk_error=str, again=lambda *_: [asked_again], grows_too_fast=lambda _: False
+    )
     return judge(evidence, {"whole": [whole], "stream": [stream or whole]}, ask if asked_again else None)
 
 
@@ -227,7 +229,7 @@ def test_an_engine_is_blamed_only_where_it_could_do_better(slug, case, got, clas
 
 
 def piece(index, id=None, name=None, arguments=""):
-    call = {"index": index, "id": id, "function": {"name": name, "arguments": arguments}}
+    call = {"index": index, "id": id, "type": "function", "function": {"name": name, "arguments": arguments}}
     return {"choices": [{"index": 0, "delta": {"tool_calls": [call]}}]}
 
 

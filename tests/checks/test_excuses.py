@@ -96,7 +96,7 @@ def test_some_harms_fail_on_any_case(drawn, harm):
 
 def test_no_row_lists_a_symptom_that_is_always_the_engines_fault():
     areas = {SYMPTOMS[symptom].area for excuse in EXCUSES for symptom in excuse.symptoms}
-    assert areas == {"call", "text", "exception"}
+    assert areas == {"call", "text", "exception", "grammar"}
 
 
 @pytest.mark.parametrize("slug", FORMATS[::2])

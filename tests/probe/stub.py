@@ -10,7 +10,12 @@ from types import SimpleNamespace
 def completion(body, content="", calls=(), finish=None, index=True):
     """`calls` holds pairs of a name and the arguments' text."""
     listed = [
-        {"index": at if index else 7, "id": f"id{at}", "function": {"name": name, "arguments": text}}
+        {
+            "index": at if index else 7,
+            "id": f"id{at}",
+            "type": "function",
+            "function": {"name": name, "arguments": text},
+        }
         for at, (name, text) in enumerate(calls)
     ]
     message = {"content": content, "tool_calls": listed}

@@ -66,7 +66,8 @@ class GateSearch(Search):
     def _steps(self) -> Iterator[None]:
         for case, rng, redeliver in self._cases_in_turn():
             self._rng, self._drawn = rng, redeliver
-            self._try(case, redeliver=redeliver, traced=False)
+            if self._try(case := self._served(case), redeliver=redeliver, traced=False) and redeliver:
+                self._try_other_apis(case)
             yield
             if self._is_done:
                 return

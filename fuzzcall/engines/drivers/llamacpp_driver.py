@@ -1,14 +1,26 @@
-"""llama-server's chat route, through the bridge that `fuzzcall.engines.llamacpp` builds."""
+"""The routes of llama-server, through the bridge that `fuzzcall.engines.llamacpp` builds."""
 
 import ctypes
 import json
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import accumulate
 from pathlib import Path
 from typing import NoReturn
 
 from fuzzcall.engines.drivers.llamacpp_tokens import Tokens
-from fuzzcall.engines.drivers.worker import Diverted, ErrorReply, HarnessFault, Json, Script, Unsupported
+from fuzzcall.engines.drivers.worker import (
+    APIS,
+    Diverted,
+    ErrorReply,
+    Forbidden,
+    HarnessFault,
+    Json,
+    Script,
+    Unsupported,
+    named_event,
+)
 
 _ON_START = ctypes.CFUNCTYPE(None)
 _END_OF_TOKEN = -1
@@ -29,7 +41,8 @@ class Driver:
         self._bridge.fuzzcall_open.restype = self._bridge.fuzzcall_answer.restype = ctypes.c_char_p
 
     def registry(self) -> Json:
-        return {"always_guided": True}  # It names no parser, because llama.cpp derives one from the template.
+        # It names no parser, because llama.cpp derives one from the template.
+        return {"always_guided": True, "grammars": True, "apis": APIS}
 
     def open(self, model: Json) -> "_Handler":
         folder = Path(model["folder"])
@@ -57,9 +70,11 @@ class _Handler:
     def __call__(self, body: Json, script: Script) -> Json | Iterator[Json]:
         ids = [token_id for delta in script.deltas for token_id in delta]
         _divert_unless_faithful(body, ids)
-        spelt = [unit for token_id in ids for unit in (*self._tokens.spell(token_id), _END_OF_TOKEN)]
+        units = [self._tokens.spell(token_id) for token_id in ids]
+        spelt = [unit for token in units for unit in (*token, _END_OF_TOKEN)]
         lines = self._bridge.fuzzcall_answer(
             self._server,
+            script.api.encode(),
             json.dumps(body).encode(),
             (ctypes.c_int32 * len(spelt))(*spelt),
             ctypes.c_size_t(len(spelt)),
@@ -68,6 +83,9 @@ class _Handler:
             _ON_START(script.start),
         )
         status, replies = _read(lines)
+        script.prompt = status["facts"].get("prompt")
+        if (emitted := status["facts"].get("emitted")) is not None:
+            raise Forbidden(bisect_right(list(accumulate(map(len, units))), emitted))
         if body.get("stream"):
             return _stream(status, replies)
         if status["outcome"] != "answered":
@@ -77,11 +95,11 @@ class _Handler:
 
 
 def _divert_unless_faithful(body: Json, ids: list[int]) -> None:
-    if body.get("stop"):
+    if body.get("stop") or body.get("stop_sequences"):
         raise Diverted("the bridge does not run the server's stop strings")
     if body.get("n", 1) > 1:
         raise Diverted("the bridge serves one choice")
-    if body.get("tool_choice", "auto") not in ("auto", "none", "required"):
+    if isinstance(choice := body.get("tool_choice"), dict) and choice.keys() & {"function", "name"}:
         raise Diverted("the bridge does not force a named tool")
     if not ids:
         raise Diverted("the server emits at least one token")
@@ -97,7 +115,8 @@ def _read(lines: bytes) -> tuple[Json, list[bytes]]:
 
 def _stream(status: Json, replies: list[bytes]) -> Iterator[Json]:
     for reply in replies:
-        yield from json.loads(reply)
+        for event in json.loads(reply):
+            yield named_event(event["event"], event["data"]) if "event" in event else event
     if status["outcome"] != "answered":
         _fail(status)
 

@@ -11,7 +11,15 @@ from typing import Any
 from unittest.mock import patch
 
 from fuzzcall.engines.drivers import standins
-from fuzzcall.engines.drivers.worker import Diverted, ErrorReply, HarnessFault, Json, Unsupported, sse_chunks
+from fuzzcall.engines.drivers.worker import (
+    Diverted,
+    ErrorReply,
+    HarnessFault,
+    Json,
+    Unsupported,
+    error_in,
+    sse_chunks,
+)
 
 PLAIN = "LlamaForCausalLM"
 # Engines choose some encoders and grammars by architecture, which a folder without weights does not state.
@@ -112,11 +120,11 @@ async def read(answering: Any) -> Json | AsyncIterator[Json]:
     _caught.clear()
     with standins.calls_forbidden():
         response = await answering
-    if hasattr(response, "body_iterator"):
-        return _events(response.body_iterator)
+    if isinstance(stream := getattr(response, "body_iterator", response), AsyncIterator):
+        return _events(stream)
     # FastAPI serialises a route's pydantic model itself.
     sent = response.body if hasattr(response, "body") else response.model_dump_json(by_alias=True)
-    return _checked(json.loads(sent))
+    return _checked(json.loads(sent), getattr(response, "status_code", 200))
 
 
 async def _events(stream: Any) -> AsyncIterator[Json]:
@@ -126,10 +134,11 @@ async def _events(stream: Any) -> AsyncIterator[Json]:
                 yield _checked(chunk)
 
 
-def _checked(reply: Json) -> Json:
-    error = reply if reply.get("object") == "error" else reply.get("error")
-    if error is None:
+def _checked(reply: Json, status: int = 200) -> Json:
+    if (error := error_in(reply)) is None:
         return reply
+    if type(error.get("code")) is not int:
+        error = {**error, "code": status if status >= 400 else 500}
     raise error_reply(error, _caught.pop() if _caught else None)
 
 

@@ -1,10 +1,10 @@
-"""SGLang's chat handler, tokenizer manager and detokenizer, around a scheduler that follows a script."""
+"""SGLang's handlers, tokenizer manager and detokenizer, around a scheduler that follows a script."""
 
 import copy
 import inspect
 from collections.abc import AsyncIterator, Callable
-from functools import cached_property, partial
-from itertools import pairwise
+from functools import cache, cached_property, partial
+from itertools import chain, pairwise
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -12,7 +12,9 @@ from unittest.mock import patch
 
 from fuzzcall.engines.drivers import serving, standins
 from fuzzcall.engines.drivers.worker import (
+    APIS,
     Diverted,
+    Forbidden,
     Handler,
     HarnessFault,
     Json,
@@ -43,7 +45,14 @@ _tokenizers: dict[str, Any] = {}
 class Driver:
     groups_tokens = True
     traced = ("sglang/srt/function_call/", "sglang/srt/parser/")
-    per_format = ("sglang/srt/entrypoints/openai/", "sglang/srt/constrained/")
+    per_format = (
+        *("sglang/srt/entrypoints/openai/", "sglang/srt/entrypoints/anthropic/"),
+        *(
+            "sglang/srt/entrypoints/harmony_utils.py",
+            "sglang/srt/entrypoints/context.py",
+            "sglang/srt/constrained/",
+        ),
+    )
 
     def __init__(self, options: Json) -> None:
         standins.install(_NOT_FOR_PARSING, _GPU_CODE)
@@ -63,13 +72,15 @@ class Driver:
             runtime_context.publish(self._server_args, role="scheduler", ranks=runtime_context.SpawnRanks(0))
         self._flags: Json = {}
 
-    def registry(self) -> dict[str, list[str]]:
+    def registry(self) -> Json:
         from sglang.srt.function_call.function_call_parser import FunctionCallParser
         from sglang.srt.parser.reasoning_parser import ReasoningParser
 
         return {
             "tool": sorted(FunctionCallParser.ToolCallParserEnum),
             "reasoning": sorted(ReasoningParser.DetectorMap),
+            "grammars": True,
+            "apis": APIS,
         }
 
     def parser_class(self, role: str, name: str) -> Any:
@@ -99,12 +110,15 @@ class Driver:
             templates.initialize_templates(tokenizer_manager=scheduler.manager, model_path=model["folder"])
             chat = scheduler.manager.serving_chat_class(scheduler.manager, templates)
         serving.keep_causes(chat)
+        route_of = cache(partial(_route, chat, templates))
 
         async def handler(body: Json, script: Script) -> Any:
             self._launch_with(flags)
             scheduler.script = script
-            request = ChatCompletionRequest.model_validate({**body, "model": model["name"]})
-            return await serving.read(chat.handle_request(request, None))
+            route, request_type = route_of(script.api)
+            return await serving.read(
+                route(request_type.model_validate({**body, "model": model["name"]}), None)
+            )
 
         async def settings(body: Json, script: Script) -> Json:
             self._launch_with(flags)
@@ -128,6 +142,26 @@ class Driver:
         if flags is not self._flags:
             self._context.override("fuzzcall", **flags)
             self._flags = flags
+
+
+def _route(chat: Any, templates: Any, api: str) -> tuple[Any, Any]:
+    """The API's handler, built as the HTTP server builds it, and the type of its requests."""
+    from sglang.srt.entrypoints.openai import protocol
+
+    if api == "messages":
+        from sglang.srt.entrypoints.anthropic.protocol import AnthropicMessagesRequest
+        from sglang.srt.entrypoints.anthropic.serving import AnthropicServing
+
+        return AnthropicServing(chat).handle_messages, AnthropicMessagesRequest
+    if api == "responses":
+        from sglang.srt.entrypoints.openai.serving_responses import OpenAIServingResponses
+
+        responses = OpenAIServingResponses(
+            chat.tokenizer_manager, templates, enable_prompt_tokens_details=True
+        )
+        serving.keep_causes(responses)
+        return responses.create_responses, protocol.ResponsesRequest
+    return chat.handle_request, protocol.ChatCompletionRequest
 
 
 def _load_once(load: Callable[..., Any], folder: str, **options: Any) -> Any:
@@ -242,6 +276,7 @@ class _Scheduler:
     def _admit(self, tokenized: Any) -> Any:
         from sglang.srt.managers.scheduler_components.output_streamer import Req
 
+        self.script.prompt = tokenized.input_ids
         params = tokenized.sampling_params
         params.max_new_tokens = sum(map(len, self.script.deltas)) + (self.script.finish == "stop")
         request = Req(
@@ -265,14 +300,13 @@ class _Scheduler:
         if request.to_finish is not None:
             raise Diverted(f"the request's grammar cannot be checked: {request.to_finish.message}")
         grammar, request.grammar = request.grammar, None
-        try:
-            for delta in self.script.deltas:
-                for token in delta:
-                    if grammar.is_terminated():
-                        raise Diverted("the request's grammar ends before this output does")
-                    grammar.accept_token(token)
-        except ValueError:
-            raise Diverted("the request's grammar forbids this output") from None
+        for position, token in enumerate(chain.from_iterable(self.script.deltas)):
+            if grammar.is_terminated():
+                raise Forbidden(position)
+            try:
+                grammar.accept_token(token)
+            except ValueError:
+                raise Forbidden(position) from None
 
     @cached_property
     def _grammars(self) -> Any:

@@ -1,10 +1,11 @@
-"""The chat handler of `transformers serve`, over a model that follows a script."""
+"""The chat and Responses handlers of `transformers serve`, over a model that follows a script."""
 
 import asyncio
 import inspect
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -14,7 +15,7 @@ import transformers  # First, so that an environment without it says so.
 # isort: split
 import numpy
 from fastapi import HTTPException
-from transformers.cli.serving import chat_completion, model_manager, utils
+from transformers.cli.serving import chat_completion, model_manager, response, utils
 
 from fuzzcall.engines.drivers.worker import (
     Diverted,
@@ -31,6 +32,7 @@ _library: Any = transformers
 _serving: Any = utils
 _models: Any = model_manager
 _chat: Any = chat_completion
+_responses: Any = response
 
 # Qwen3-Coder writes XML, but has the model type of a fallback that reads JSON. Every call would fail, and
 # only the model's own folder can tell whether it brings a response template that would be used instead.
@@ -54,7 +56,8 @@ class Driver:
             raise ImportError("transformers serve needs fastapi, openai, pydantic and uvicorn")
 
     def registry(self) -> Json:
-        return {"model_types": [each for types in _serving._RESPONSE_TEMPLATE_FALLBACKS for each in types]}
+        model_types = [each for types in _serving._RESPONSE_TEMPLATE_FALLBACKS for each in types]
+        return {"model_types": model_types, "apis": ("chat", "responses")}
 
     def open(self, model: Json) -> "Route":
         parser = self._parser_name(model)
@@ -75,7 +78,7 @@ class Driver:
 
 
 class Route:
-    """POST /v1/chat/completions."""
+    """POST /v1/chat/completions and /v1/responses."""
 
     def __init__(self, model: Json, parser: str) -> None:
         self.parsers = {"tool": parser, "reasoning": parser}
@@ -84,26 +87,31 @@ class Route:
         state = _serving.GenerationState()
         # Since 5.25 the model lives in a process of its own, and before that on a thread.
         place = _in_process if hasattr(_models, "EngineClient") else _on_thread
-        self._handler = _chat.ChatCompletionHandler(place(self._model, state), state)
+        manager = place(self._model, state)
+        self._handlers = {
+            "chat": _chat.ChatCompletionHandler(manager, state),
+            "responses": _responses.ResponseHandler(manager, state),
+        }
 
     async def __call__(self, body: Json, script: Script) -> Any:
         model = self._model
         model.follow(script)
-        self._decline_unless_scriptable(body)
-        limit = len(model.tokens) + (script.finish == "stop")
+        handler, body = self._handlers[script.api], dict(body)
+        self._decline_unless_scriptable(body, handler._unused_fields)
+        if script.api == "responses":  # Only the server's own flag can set these for this route.
+            handler.chat_template_kwargs = body.pop("chat_template_kwargs", {})
+        limit = "max_tokens" if script.api == "chat" else "max_output_tokens"
+        body |= {"model": model.name, limit: len(model.tokens) + (script.finish == "stop")}
         try:
-            response = await self._handler.handle_request(
-                {**body, "model": model.name, "max_tokens": limit}, "request"
-            )
+            reply = await handler.handle_request(body, "request")
         except HTTPException as error:
             raise ErrorReply(error.detail, error.status_code) from error
-        return sse_chunks(response.body_iterator) if body.get("stream") else json.loads(response.body)
+        return sse_chunks(reply.body_iterator) if body.get("stream") else json.loads(reply.body)
 
     def settings(self, body: Json, script: Script) -> Json:
         return {"takes_ids": "tokenizer" in inspect.signature(_serving.ResponseParser).parameters}
 
-    def _decline_unless_scriptable(self, body: Json) -> None:
-        ignored = self._handler._unused_fields
+    def _decline_unless_scriptable(self, body: Json, ignored: set[str]) -> None:
         if "n" in ignored and body.get("n", 1) > 1:
             raise Diverted("transformers serve states that it ignores n")
         if "tool_choice" in ignored and body.get("tool_choice") == "none":
@@ -130,11 +138,13 @@ class ScriptedModel:
         self.config.model_type = model["model_type"]
         self.generation_config = _library.GenerationConfig(eos_token_id=model["stop_ids"])
         self.tokenizer = _library.AutoTokenizer.from_pretrained(model["folder"], config=self.config)
-        render = self.tokenizer.apply_chat_template
-        self.tokenizer.apply_chat_template = lambda *args, **kwargs: Inputs(
-            render(*args, **{**kwargs, "return_tensors": "np"})
-        )
+        self.tokenizer.apply_chat_template = partial(self._prompt, self.tokenizer.apply_chat_template)
         self.follow(Script([]))
+
+    def _prompt(self, render: Callable[..., Any], *args: Any, **kwargs: Any) -> Inputs:
+        inputs = Inputs(render(*args, **{**kwargs, "return_tensors": "np"}))
+        self.script.prompt = inputs["input_ids"][0]
+        return inputs
 
     def follow(self, script: Script) -> None:
         self.script = script

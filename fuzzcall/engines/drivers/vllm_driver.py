@@ -1,11 +1,11 @@
-"""vLLM's chat route, set up as its API server does it, over an engine core that follows a script."""
+"""vLLM's routes, set up as its API server does it, over an engine core that follows a script."""
 
 import inspect
 import os
 from argparse import Namespace
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,7 +15,9 @@ from unittest.mock import patch
 
 from fuzzcall.engines.drivers import serving, standins
 from fuzzcall.engines.drivers.worker import (
+    APIS,
     Diverted,
+    Forbidden,
     Handler,
     HarnessFault,
     Json,
@@ -25,6 +27,11 @@ from fuzzcall.engines.drivers.worker import (
 )
 
 _NOT_FOR_PARSING = ("cbor2", "cloudpickle", "cpuinfo", "lmformatenforcer", "uvloop")
+_ROUTES = {
+    "chat": ("openai.chat_completion", "create_chat_completion", "ChatCompletionRequest"),
+    "messages": ("anthropic", "create_messages", "AnthropicMessagesRequest"),
+    "responses": ("openai.responses", "create_responses", "ResponsesRequest"),
+}
 _GPU_CODE = ("vllm.model_executor.layers.fused_moe", "vllm.v1.executor")
 
 
@@ -33,6 +40,7 @@ class Driver:
     traced = ("vllm/tool_parsers/", "vllm/reasoning/", "vllm/parser/", "vllm/entrypoints/openai/parser/")
     per_format = (
         *("vllm/entrypoints/openai/chat_completion/", "vllm/entrypoints/chat_utils.py"),
+        *("vllm/entrypoints/anthropic/", "vllm/entrypoints/openai/responses/"),
         *("vllm/renderers/", "vllm/tokenizers/", "vllm/v1/structured_output/"),
     )
 
@@ -51,13 +59,15 @@ class Driver:
         if plugin := options.get("plugin"):
             ToolParserManager.import_tool_parser(plugin)
 
-    def registry(self) -> dict[str, list[str]]:
+    def registry(self) -> Json:
         from vllm.reasoning import ReasoningParserManager
         from vllm.tool_parsers import ToolParserManager
 
         return {
             "tool": ToolParserManager.list_registered(),
             "reasoning": ReasoningParserManager.list_registered(),
+            "grammars": True,
+            "apis": APIS,
         }
 
     def parser_class(self, role: str, name: str) -> Any:
@@ -69,22 +79,25 @@ class Driver:
 
     def open(self, model: Json) -> Handler:
         from starlette.requests import Request
-        from vllm.entrypoints.openai.chat_completion.api_router import create_chat_completion
-        from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
         from vllm.entrypoints.serve.exception_handling.error_response import create_error_response
 
         with serving.opening():
             core = _Core(_config(model))
             state = _app_state(core.client, self._flags, model)
-        serving.keep_causes(state.openai_serving_chat)
-        route = inspect.unwrap(create_chat_completion)  # the wrappers watch a connection
+        for each in (
+            state.openai_serving_chat,
+            state.anthropic_serving_messages,
+            state.openai_serving_responses,
+        ):
+            serving.keep_causes(each)
         app = SimpleNamespace(state=state)
 
         async def handler(body: Json, script: Script) -> Any:
             core.script = script
             if not body.get("chat_template_kwargs"):  # With a Mistral tokenizer even empty ones are refused.
                 body.pop("chat_template_kwargs", None)
-            request = ChatCompletionRequest.model_validate({**body, "model": model["name"]})
+            route, request_type = _route(script.api)
+            request = request_type.model_validate({**body, "model": model["name"]})
             try:
                 return await serving.read(
                     route(request, Request({"type": "http", "headers": [], "app": app}))
@@ -108,6 +121,16 @@ class Driver:
         return handler
 
 
+@cache
+def _route(api: str) -> tuple[Any, Any]:
+    package, function, request_type = _ROUTES[api]
+    router, protocol = (
+        import_module(f"vllm.entrypoints.{package}.{name}") for name in ("api_router", "protocol")
+    )
+    # The wrappers watch a connection.
+    return inspect.unwrap(getattr(router, function)), getattr(protocol, request_type)
+
+
 def _default_flags() -> Json:
     from vllm.engine.arg_utils import AsyncEngineArgs
 
@@ -118,7 +141,7 @@ def _default_flags() -> Json:
 
 def _config(model: Json) -> Any:
     from torch import nn
-    from vllm.config import DeviceConfig, ModelConfig, StructuredOutputsConfig, VllmConfig
+    from vllm.config import DeviceConfig, ModelConfig, ReasoningConfig, StructuredOutputsConfig, VllmConfig
     from vllm.model_executor.models import ModelRegistry
 
     class Weightless(nn.Module):  # type: ignore[misc]
@@ -143,13 +166,17 @@ def _config(model: Json) -> Any:
         mode = model["tokenizer_mode"] if as_stated else "auto"
         model_config = ModelConfig(model["folder"], tokenizer_mode=mode, served_model_name=model["name"])
         stated.model_type = model["model_type"]
-        return VllmConfig(
+        config = VllmConfig(
             model_config=model_config,
             device_config=DeviceConfig("cpu"),
             structured_outputs_config=StructuredOutputsConfig(
                 reasoning_parser=model["reasoning_parser"] or ""
             ),
         )
+    if model["reasoning_parser"]:  # The skipped `__post_init__` does this, and a thinking budget needs it.
+        config.reasoning_config = ReasoningConfig(reasoning_parser=model["reasoning_parser"])
+        config.reasoning_config.initialize_token_ids(model_config)
+    return config
 
 
 def _app_state(client: Any, defaults: Json, model: Json) -> Any:
@@ -229,6 +256,7 @@ class _Core:
             added, sampling_params=msgpack.decode(msgpack.encode(params), type=type(params))
         )
         request = Request.from_engine_core_request(added, None)
+        self.script.prompt = added.prompt_token_ids
         if self.script.finish == "length":
             request.max_tokens = sum(map(len, self.script.deltas))
         constrained = self.script.guided and request.use_structured_output
@@ -241,7 +269,7 @@ class _Core:
             for count, token in enumerate(delta, 1):
                 request.append_output_token_ids(token)
                 if constrained and not self._grammars.accept_tokens(request, [token]):
-                    raise Diverted("the request's grammar forbids this output")
+                    raise Forbidden(request.num_output_tokens - 1)
                 if check_stop(request, self._config.model_config.max_model_len):
                     end = {"finish_reason": request.get_finished_reason(), "stop_reason": request.stop_reason}
                     return [*steps, {"new_token_ids": delta[:count], **end}]

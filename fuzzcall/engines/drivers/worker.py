@@ -5,13 +5,15 @@ That import works under any interpreter that a worker runs in, with or without f
 
 import asyncio
 import json
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from inspect import isawaitable
 from typing import Any, ClassVar, overload
 
 Json = dict[str, Any]
+
+APIS = ("chat", "messages", "responses")
 
 
 class Unsupported(Exception):
@@ -28,7 +30,24 @@ class ErrorReply(Exception):
 
 
 class Diverted(Exception):
-    """The engine would not have let the model emit this script, so there is nothing to judge."""
+    """The engine would not have let the model emit this script, so there is nothing to judge.
+
+    It counts even when the engine turns it into an error reply.
+    """
+
+    raised: ClassVar[list["Diverted"]] = []
+
+    def __init__(self, *reason: object) -> None:
+        super().__init__(*reason)
+        self.raised.append(self)
+
+
+class Forbidden(Diverted):
+    """The request's grammar does not allow the script's token at this position."""
+
+    def __init__(self, position: int) -> None:
+        super().__init__("the request's grammar forbids this output")
+        self.position = position
 
 
 class HarnessFault(BaseException):
@@ -51,6 +70,10 @@ class Script:
     on_start: Callable[[], None] = lambda: None
     guided: bool = True
     """False to skip the grammar that the engine sets for the request, and reach the parser regardless."""
+    api: str = "chat"
+    """The API that the request is written in. It is one that the driver's registry lists."""
+    prompt: str | Sequence[int] | None = None
+    """For the driver to set: the prompt that the engine built, as text or as token ids."""
     started: bool = False
     caught: BaseException | None = None
 
@@ -83,15 +106,24 @@ def sse_chunks(events: AsyncIterable[Any] | Iterable[Any]) -> AsyncIterator[Json
     return (chunk for piece in events for chunk in _chunks_in(piece))
 
 
+def named_event(name: str, data: Json) -> Json:
+    """An event's data. Where the event is not named after the data's type, `sse_event` holds its name."""
+    return data if data.get("type", name) == name else {**data, "sse_event": name}
+
+
 def _chunks_in(piece: str | bytes) -> Iterator[Json]:
+    name = ""
     # A server encodes text before it sends it, and fails there on a lone surrogate.
     for line in (piece.encode() if isinstance(piece, str) else piece).split(b"\n"):
-        if line.startswith(b"data:") and (data := line[5:].strip()) != b"[DONE]":
+        if line.startswith(b"event:"):
+            name = line[6:].strip().decode(errors="replace")
+        elif line.startswith(b"data:") and (data := line[5:].strip()) != b"[DONE]":
             try:
                 chunk = json.loads(data)
             except ValueError:
                 raise ErrorReply(f"an event that is not JSON: {data.decode(errors='replace')}") from None
-            yield chunk
+            yield named_event(name, chunk)
+            name = ""
 
 
 class InlineLoop(asyncio.SelectorEventLoop):
@@ -121,8 +153,15 @@ async def ask(handler: Handler, body: Json, script: Script, chunks: list[Json]) 
     return None
 
 
+def error_in(reply: Json) -> Any:
+    """The error that a body or an event reports, in any of the APIs."""
+    if reply.get("type") == "response.failed":
+        return reply.get("response", {}).get("error") or {"message": "the response failed"}
+    return reply.get("error") or (reply if "error" in (reply.get("object"), reply.get("type")) else None)
+
+
 def _unless_error(reply: Json) -> Json:
-    if (error := reply.get("error")) is None:
+    if (error := error_in(reply)) is None:
         return reply
     if not isinstance(error, dict):
         raise ErrorReply(error)

@@ -6,20 +6,23 @@ import shlex
 import string
 import time
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import replace
 from itertools import cycle, islice
 
+from fuzzcall.apis.dialects import DIALECTS
+from fuzzcall.engines.drivers.worker import error_in
 from fuzzcall.engines.interface import Parsers
 from fuzzcall.engines.servers.model import model_name
 from fuzzcall.engines.servers.pieces import pieces_of
 from fuzzcall.engines.servers.process import LOOPBACK, Site
 from fuzzcall.engines.servers.weights import REACH
-from fuzzcall.engines.servers.wire import BARRED, BUSY, CHAT, Answer, Client, SilenceError, error_text
+from fuzzcall.engines.servers.wire import BARRED, BUSY, Answer, Client, SilenceError, error_text
 from fuzzcall.families.format import Format
 from fuzzcall.values.base import JsonObject
-from fuzzcall.values.case import Tool
+from fuzzcall.values.case import Request, Tool
 from fuzzcall.values.errors import DiscardError, HarnessError, UnsupportedError
-from fuzzcall.values.exchange import Job, Response
+from fuzzcall.values.exchange import Api, Job, Response
 
 REPLAY_PORT = 18080
 """Where `serve_command` listens. No server has it as its default, so `curl` cannot reach a real model."""
@@ -32,6 +35,7 @@ _PLAIN_TOOL = Tool(
 PLAIN_REQUEST: JsonObject = {"messages": [{"role": "user", "content": "Hi"}], "tools": [_PLAIN_TOOL.wire()]}
 
 _DELIVERY = ("stream", "stream_options", "stop")
+_SIGHTING = b"xyz"
 _RULER = string.ascii_letters + string.digits + string.ascii_letters[::-1]
 # The model's own time and a busy machine come on top of a job's limit.
 _SLACK_SECONDS = 30.0
@@ -47,6 +51,14 @@ class RefusalError(Exception):
 
 class FaultError(Exception):
     """The server failed on the request before any token."""
+
+
+class ForbiddenError(DiscardError):
+    """The server's grammar put another token at this position of the script."""
+
+    def __init__(self, position: int) -> None:
+        super().__init__(NOT_EMITTED)
+        self.position = position
 
 
 class ServerEndpoint(ABC):
@@ -65,6 +77,7 @@ class ServerEndpoint(ABC):
         self._seconds = _SLACK_SECONDS
         self._suffixes: dict[str, int] = {}
         self._verified: JsonObject | None = None
+        self._sighted: dict[str, bool] = {}
 
     @abstractmethod
     def client(self) -> Client:
@@ -86,6 +99,14 @@ class ServerEndpoint(ABC):
             raise DiscardError("the server cannot express this tool_choice")
         return {"model": self.model, **body, "temperature": 0}
 
+    def express_in(self, api: Api, body: JsonObject) -> JsonObject:
+        """The same for a request in another API, whose chat twin `express` has taken."""
+        return {"model": self.model, **body, "temperature": 0}
+
+    def last_prompt(self) -> str | None:
+        """The prompt of the last request, if the server shows it."""
+        return None
+
     def send(self, path: str, body: JsonObject | None = None) -> Answer:
         """Raises HarnessError for a status that says nothing about the request."""
         pauses = iter(PAUSES)
@@ -98,8 +119,8 @@ class ServerEndpoint(ABC):
     def _out_of_reach(self, problem: str) -> HarnessError:
         return HarnessError(f"{self.client().root} {problem}: check its limits, and any proxy before it.")
 
-    def ask(self, body: JsonObject) -> Response:
-        return _response(self.send(CHAT, body), streamed=bool(body.get("stream")))
+    def ask(self, body: JsonObject, api: Api = "chat") -> Response:
+        return _response(self.send(DIALECTS[api].PATH, body), api, streamed=bool(body.get("stream")))
 
     def check(self) -> None:
         """Raise UnsupportedError unless the server runs this format's scripted model."""
@@ -122,7 +143,12 @@ class ServerEndpoint(ABC):
         silences: list[SilenceError] = []
         while len(silences) < 2:
             try:
-                return self._run(job)
+                response = self._run(job)
+                return replace(response, prompt=self.last_prompt()) if job.shows_prompt else response
+            except ForbiddenError as forbidden:
+                return Response(
+                    "diverted", error=NOT_EMITTED, forbidden_at=self._token_at(job, forbidden.position)
+                )
             except DiscardError as diversion:
                 return Response("diverted", error=str(diversion))
             except RefusalError as refusal:
@@ -148,7 +174,7 @@ class ServerEndpoint(ABC):
         else:
             body["model"] = model_name(self.format)
         options = ["-sSN", "--noproxy", "*", "-H", "Content-Type: application/json"]
-        return shlex.join(["curl", *options, root + CHAT, "--data-raw", json.dumps(body)])
+        return shlex.join(["curl", *options, root + DIALECTS[job.api].PATH, "--data-raw", json.dumps(body)])
 
     def scripted(self, body: JsonObject, script: list[int], suffix: int | None = None) -> JsonObject:
         """The request, with the script placed so that it starts REACH tokens before the prompt ends."""
@@ -156,10 +182,9 @@ class ServerEndpoint(ABC):
         if len(script) > room:
             raise DiscardError("the script is too long")
         padded = script + [self.pieces.added[self.pieces.stop[0]]] * (room - len(script))
-        *earlier, last = body["messages"]
-        content = (last.get("content") or "") + "".join(self.pieces.twins[token] for token in padded)
+        twins = "".join(self.pieces.twins[token] for token in padded)
         # A few tokens to spare, or a server would report that the stop token hit the limit.
-        return {**body, "messages": [*earlier, {**last, "content": content}], "max_tokens": len(script) + 8}
+        return DIALECTS["chat"].extended(body, twins, len(script) + 8)
 
     def spoken(self, script: list[int]) -> str:
         """The script's text before its stop token."""
@@ -169,19 +194,59 @@ class ServerEndpoint(ABC):
 
     def _run(self, job: Job) -> Response:
         body, script = self.request(job)
-        whole = _without(body, *_DELIVERY)
+        whole = _without(self.request(_as_chat(job))[0], *_DELIVERY)
         if whole != self._verified:
             self.verify(whole, script)
             self._verified = whole
+        if job.api != "chat":
+            self._require_sighting(job)
         # A parser that raises drops the stream each time, while as long a reply in plain letters arrives.
         for _ in range(_BREAKS_TO_BLAME - 1):
-            if (response := self.ask(body)).error != BROKE_OFF:
+            if (response := self.ask(body, job.api)).error != BROKE_OFF:
                 return response
             letters = list(islice(cycle(_RULER.encode()), len(script)))
-            plain = self.scripted(self.express(_without(job.body, "tool_choice", "stop")), letters)
-            if self.ask(plain).error == BROKE_OFF:
+            if self.ask(self._saying(job, letters), job.api).error == BROKE_OFF:
                 raise self._out_of_reach("cuts its replies short")
-        return self.ask(body)
+        return self.ask(body, job.api)
+
+    def _saying(self, job: Job, letters: list[int]) -> JsonObject:
+        """The job's request with a script that no parser or grammar can mind."""
+        free = replace(job, body=_without(job.body, "tool_choice", "stop"))
+        as_chat = self.express(_without(_as_chat(job).body, "tool_choice", "stop"))
+        return self._in_own_api(free, self.scripted(as_chat, letters))
+
+    def _in_own_api(self, job: Job, scripted: JsonObject) -> JsonObject:
+        """The job's request, with the script and the limit that its chat twin was given."""
+        if job.as_chat is None:
+            return scripted
+        twins = scripted["messages"][-1]["content"].removeprefix(job.as_chat["messages"][-1]["content"])
+        return self.express_in(job.api, DIALECTS[job.api].extended(job.body, twins, scripted["max_tokens"]))
+
+    def _require_sighting(self, job: Job) -> None:
+        """The script is placed for chat's prompt. It comes out only if this API's prompt ends alike."""
+        chat = _as_chat(job).body
+        shape = json.dumps(
+            [job.api, chat.get("chat_template_kwargs"), "tools" in chat, chat["messages"][-1]["role"]]
+        )
+        if shape not in self._sighted:
+            answer = self.send(
+                DIALECTS[job.api].PATH, {**self._saying(job, list(_SIGHTING)), "stream": False}
+            )
+            [reply] = DIALECTS[job.api].read(Response(body=accepted(answer)), Request())
+            self._sighted[shape] = (
+                self.pieces.visible(reply.reasoning + reply.content).strip().encode() == _SIGHTING
+            )
+        if not self._sighted[shape]:
+            raise DiscardError(f"the server's prompt for {job.api} does not end as its prompt for chat does")
+
+    def _token_at(self, job: Job, position: int) -> int | None:
+        """Which of the job's tokens a position in the script falls in."""
+        ids = [token for delta in job.deltas for token in delta]
+        for count in range(1, len(ids) + 1):
+            with suppress(DiscardError):
+                if len(self.pieces.translate(self.format, ids[:count])) > position:
+                    return count - 1
+        return None
 
     def request(self, job: Job) -> tuple[JsonObject, list[int]]:
         """The body that makes the model emit the job, and the script that it spells."""
@@ -189,10 +254,10 @@ class ServerEndpoint(ABC):
         stops = [at for at, token in enumerate(script) if self.pieces.text([token]) in self.pieces.stop]
         if not script or stops != ([len(script) - 1] if job.finish == "stop" else []):
             raise DiscardError("the script is empty or does not end at its stop token")
-        body = self.scripted(self.express(job.body), script)
+        body = self.scripted(self.express(_as_chat(job).body), script)
         if job.finish == "length":
             body["max_tokens"] = len(script)
-        return body, script
+        return self._in_own_api(job, body), script
 
     def _suffix(self, body: JsonObject) -> int:
         """How many tokens the template writes after the last message: the part of a ruler that is lost."""
@@ -226,17 +291,23 @@ def _without(body: JsonObject, *keys: str) -> JsonObject:
     return {key: value for key, value in body.items() if key not in keys}
 
 
-def _response(answer: Answer, streamed: bool) -> Response:
+def _as_chat(job: Job) -> Job:
+    return job if job.as_chat is None else replace(job, api="chat", body=job.as_chat, as_chat=None)
+
+
+def _response(answer: Answer, api: Api, streamed: bool) -> Response:
+    if api != "chat" and 400 <= answer.status < 500:
+        raise rejection(answer)  # Only its chat twin was known to be accepted.
     if answer.status != 200:
         return Response("raised", body=answer.body, error=_stable(error_text(answer.body)))
     if not streamed:
         if answer.broke_off(streamed):
             raise SilenceError(ConnectionError("the reply broke off"))
-        if "choices" not in answer.body:
+        if api == "chat" and "choices" not in answer.body:
             return Response("raised", error="the reply is not a chat completion")
         return Response(body=answer.body)
-    errors = [event for event in answer.events if "error" in event]
-    response = Response(chunks=[event for event in answer.events if "error" not in event])
+    errors = [event for event in answer.events if error_in(event)]
+    response = Response(chunks=[event for event in answer.events if not error_in(event)])
     if errors or answer.broke_off(streamed):
         message = _stable(error_text(errors[0])) if errors else BROKE_OFF
         return replace(response, outcome="raised", error=message)

@@ -8,6 +8,7 @@ from fuzzcall.engines.servers.endpoint import ServerEndpoint
 from fuzzcall.engines.servers.process import Site
 from fuzzcall.engines.servers.wire import Client, SilenceError
 from fuzzcall.families.format import Format
+from fuzzcall.values.exchange import APIS
 
 
 class Server(ABC):
@@ -34,8 +35,8 @@ class Server(ABC):
         return endpoint
 
     def registry(self) -> Registry:
-        """Empty for a server that picks its own parser."""
-        return Registry()
+        """It names no parsers for a server that picks its own."""
+        return Registry(apis=APIS)
 
     def source_line(self, file: str, line: int) -> str:
         return ""

@@ -4,11 +4,12 @@ import shlex
 from functools import cached_property
 from pathlib import Path
 
-from fuzzcall.engines.interface import Parsers
+from fuzzcall.engines.interface import Parsers, Registry
 from fuzzcall.engines.servers.endpoint import (
     NOT_EMITTED,
     PLAIN_REQUEST,
     REPLAY_PORT,
+    ForbiddenError,
     ServerEndpoint,
     accepted,
     rejection,
@@ -40,6 +41,9 @@ class LlamaServer(Server):
     def version(self) -> str:
         client = self.site.client(lambda binary: launch(cached_gguf(BLANK, None), binary))
         return str(client.send("/props").body.get("build_info", "unknown"))
+
+    def registry(self) -> Registry:
+        return super().registry().but(grammars=True)
 
     def _endpoint(self, format: Format, parsers: Parsers) -> ServerEndpoint:
         return LlamaEndpoint(self.site, format)
@@ -82,7 +86,11 @@ class LlamaEndpoint(ServerEndpoint):
             [choice] = answer.body["choices"]
             count = answer.body["usage"]["completion_tokens"]
             ids = [entry["id"] for entry in (choice.get("logprobs") or {}).get("content", ())]
-            emitted = count == len(script) and ids == self._listed(script)
+            listed = self._listed(script)
+            emitted = count == len(script) and ids == [script[at] for at in listed]
+            # A script that is misplaced goes wrong at its very first token.
+            if other := next((at for at, token in zip(listed, ids, strict=False) if script[at] != token), 0):
+                raise ForbiddenError(other)
         elif "exceed_context_size" in str(answer.body):
             raise DiscardError("the prompt is too long")
         elif 400 <= answer.status < 500:
@@ -96,12 +104,15 @@ class LlamaEndpoint(ServerEndpoint):
             raise DiscardError(NOT_EMITTED)
 
     def _listed(self, script: list[int]) -> list[int]:
-        """The tokens that get a logprob: one that ends inside a character does not."""
+        """The positions of the tokens that get a logprob: one that ends inside a character does not."""
         return [
-            token
-            for end, token in enumerate(script, 1)
+            end - 1
+            for end in range(1, len(script) + 1)
             if not self.pieces.text(script[max(0, end - 4) : end]).endswith(PARTIAL)
         ]
+
+    def last_prompt(self) -> str | None:
+        return self._slot().get("prompt")
 
     def _prompt(self, body: JsonObject) -> str:
         return str(accepted(self.send("/apply-template", body)).get("prompt"))

@@ -4,11 +4,12 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 
 from fuzzcall.families.format import Format
 from fuzzcall.families.probes import PROBE, PROBE_TOOL
 from fuzzcall.values.base import JsonObject
-from fuzzcall.values.case import Message, Request
+from fuzzcall.values.case import Message, Request, Turn
 from fuzzcall.values.errors import DiscardError
 
 LEGACY = "template"
@@ -47,6 +48,21 @@ def thinks(format: Format, template_kwargs: JsonObject) -> bool:
         if on != off:
             return template_kwargs == format.template_kwargs(True) or (not template_kwargs and default != off)
     return any(PROBE.reasoning in _output(format, message) for message in (PROBE, PROBE.but(calls=())))
+
+
+@cache
+def opens_thought_after_results(format: Format) -> bool:
+    """Whether the vendor's prompt does so only then. Ollama's parser cannot be told of that."""
+    turns = (
+        Turn(role="user", content="x"),
+        Turn(role="assistant", calls=PROBE.calls),
+        Turn(role="tool", content="x"),
+    )
+    with suppress(DiscardError):
+        asked = _REQUEST.but(thinking=True)
+        plain, later = (format.render(each, PROBE)[0] for each in (asked, asked.but(messages=turns)))
+        return plain.partition(PROBE.reasoning)[0].strip() != later.partition(PROBE.reasoning)[0].strip()
+    return False
 
 
 def _legacy(format: Format) -> Modelfile | None:

@@ -1,4 +1,4 @@
-"""Ollama, through its OpenAI-compatible route."""
+"""Ollama, through its OpenAI-compatible and Anthropic-compatible routes."""
 
 import hashlib
 import shlex
@@ -17,7 +17,13 @@ from fuzzcall.engines.servers.endpoint import (
 )
 from fuzzcall.engines.servers.engine import Server
 from fuzzcall.engines.servers.model import cached_gguf
-from fuzzcall.engines.servers.modelfile import LEGACY, Modelfile, modelfiles, thinks
+from fuzzcall.engines.servers.modelfile import (
+    LEGACY,
+    Modelfile,
+    modelfiles,
+    opens_thought_after_results,
+    thinks,
+)
 from fuzzcall.engines.servers.pieces import BLANK, Pieces
 from fuzzcall.engines.servers.process import LOOPBACK, PORT, Launch, Site
 from fuzzcall.engines.servers.weights import CONTEXT
@@ -26,7 +32,7 @@ from fuzzcall.families import catalog
 from fuzzcall.families.format import Format
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.errors import DiscardError, HarnessError, UnsupportedError
-from fuzzcall.values.exchange import Response
+from fuzzcall.values.exchange import Api, Response
 
 # Ollama cannot list its parsers, so it is asked about these and about those that profiles name.
 _OTHER_PARSERS = (
@@ -77,10 +83,10 @@ class Ollama(Server):
     @cached_property
     def _registry(self) -> Registry:
         if isinstance(self.site.place, Client):
-            return Registry()
+            return super().registry()
         choices = (profile.parsers.get(self.name) for profile in catalog.profiles())
         names = {LEGACY, *_OTHER_PARSERS.split()}.union(*(choice.tool for choice in choices if choice))
-        return Registry(tool=tuple(sorted(filter(self._has, names))), fallback=LEGACY)
+        return super().registry().but(tool=tuple(sorted(filter(self._has, names))), fallback=LEGACY)
 
     def _has(self, parser: str) -> bool:
         """Ollama accepts any name, but offers tools only if it knows it."""
@@ -138,10 +144,23 @@ class OllamaEndpoint(ServerEndpoint):
     def express(self, body: JsonObject) -> JsonObject:
         request = super().express(body)
         thinking = thinks(self.format, request.pop("chat_template_kwargs", None) or {})
+        if thinking and body["messages"][-1]["role"] == "tool" and opens_thought_after_results(self.format):
+            raise DiscardError("only the vendor's template opens this turn's thought")
         if self._can_think:
             return request if thinking else {**request, "reasoning_effort": "none"}
         if thinking:
             raise DiscardError("the parser has no thinking switch")
+        return request
+
+    def express_in(self, api: Api, body: JsonObject) -> JsonObject:
+        request = super().express_in(api, body)
+        thinking = thinks(self.format, request.pop("chat_template_kwargs", None) or {})
+        if not self._can_think:
+            request.pop("thinking", None)
+        elif not thinking:
+            request |= (
+                {"thinking": {"type": "disabled"}} if api == "messages" else {"reasoning": {"effort": "none"}}
+            )
         return request
 
     def say(self, body: JsonObject) -> str:
@@ -165,17 +184,23 @@ class OllamaEndpoint(ServerEndpoint):
         if self.say(body) != self.spoken(script):
             raise DiscardError(NOT_EMITTED)
 
-    def ask(self, body: JsonObject) -> Response:
-        response = super().ask(body)
-        finished = response.chunks is None or any(
-            choice.get("finish_reason") for chunk in response.chunks for choice in chunk.get("choices", ())
+    def ask(self, body: JsonObject, api: Api = "chat") -> Response:
+        response = super().ask(body, api)
+        finished = (
+            response.chunks is None
+            or api != "chat"
+            or any(
+                choice.get("finish_reason")
+                for chunk in response.chunks
+                for choice in chunk.get("choices", ())
+            )
         )
         if response.outcome == "answered" and finished:
             return response
         self._unload()
         if response.outcome == "answered" or response.error == BROKE_OFF:
             # This route turns an error in a stream into an empty chunk. The unstreamed reply names it.
-            whole = self.ask({**body, "stream": False})
+            whole = self.ask({**body, "stream": False}, api)
             if whole.outcome != "answered":
                 return replace(response, outcome=whole.outcome, error=whole.error)
         return response

@@ -4,7 +4,7 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from fuzzcall.engines.interface import Parsers
+from fuzzcall.engines.interface import Parsers, Registry
 from fuzzcall.engines.servers.compatible import ChatEndpoint
 from fuzzcall.engines.servers.endpoint import REPLAY_PORT, ServerEndpoint
 from fuzzcall.engines.servers.engine import Server
@@ -14,7 +14,9 @@ from fuzzcall.engines.servers.process import LOOPBACK, PORT, Launch, Site
 from fuzzcall.engines.servers.response_template import release, response_template
 from fuzzcall.engines.servers.wire import Client
 from fuzzcall.families.format import Format
+from fuzzcall.values.base import JsonObject
 from fuzzcall.values.errors import UnsupportedError
+from fuzzcall.values.exchange import Api
 
 _MOST_MODELS = 4
 _HAS_SERVING = (
@@ -57,6 +59,9 @@ class TransformersServe(Server):
     def version(self) -> str:
         return release(self._python)[0]
 
+    def registry(self) -> Registry:
+        return Registry(apis=("chat", "responses"))
+
     def _endpoint(self, format: Format, parsers: Parsers) -> ServerEndpoint:
         template, responses = chat_template(format), response_template(format, self._python)
         if template is None or responses is None:
@@ -71,6 +76,10 @@ class TransformersEndpoint(ChatEndpoint):
         super().__init__(site, format)
         self.serve_command = shlex.join(["transformers", "serve", self.model, *arguments(REPLAY_PORT)])
         self.model = str(folder)
+
+    def express_in(self, api: Api, body: JsonObject) -> JsonObject:
+        """The route refuses template arguments. Where they mattered, the script will not be sighted."""
+        return super().express_in(api, {key: body[key] for key in body if key != "chat_template_kwargs"})
 
     def client(self) -> Client:
         client = self.site.client(lambda binary: launch(None, binary))

@@ -9,6 +9,7 @@ from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from typing import Any
 from urllib.parse import urlsplit
 
+from fuzzcall.engines.drivers.worker import error_in, named_event
 from fuzzcall.values.base import JsonObject
 from fuzzcall.values.errors import FuzzcallError
 
@@ -21,7 +22,9 @@ MOST_BYTES = 32 << 20
 BUSY = frozenset({408, 425, 429, 502, 503, 504, *range(520, 531)})
 """Statuses from a limit or a gateway, which may pass."""
 BARRED = frozenset({*range(300, 400), 401, 402, 403, 407, 511})
-_STREAM_END = re.compile(rb'^data: ?\[DONE\]|"finish_reason": ?"', re.MULTILINE)
+_STREAM_END = re.compile(
+    rb'^data: ?\[DONE\]|"finish_reason": ?"|"(message_stop|response\.(completed|incomplete))"', re.MULTILINE
+)
 
 
 class SilenceError(Exception):
@@ -59,19 +62,26 @@ class Answer:
         lines = [line.removeprefix(b"data:").strip() for line in self.content.splitlines()]
         if lines and not self.content.endswith(b"\n") and not _is_json(lines[-1]):
             lines.pop()  # It was cut.
-        return [_value(line) for line in lines if line.startswith(b"{")]
+        names = (
+            line[6:].strip().decode(errors="replace") * line.startswith(b"event:") for line in [b"", *lines]
+        )
+        return [
+            named_event(name, _value(line))
+            for name, line in zip(names, lines, strict=False)
+            if line.startswith(b"{")
+        ]
 
     def broke_off(self, streamed: bool) -> bool:
         """Whether a reply ends early and does not say why. A proxy may end a cut body in good order."""
         if not streamed:
             return not (self.complete and _is_json(self.content))
-        if any("error" in event for event in self.events):
+        if any(map(error_in, self.events)):
             return False
         return not (self.complete and _STREAM_END.search(self.content))
 
 
 def error_text(body: JsonObject) -> str:
-    error = body.get("error") or body.get("detail") or (body.get("object") == "error" and body) or ""
+    error = error_in(body) or body.get("detail") or ""
     return str(error.get("message", error) if isinstance(error, dict) else error)
 
 

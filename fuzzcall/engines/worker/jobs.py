@@ -15,6 +15,7 @@ from typing import Any
 from fuzzcall.engines.drivers.worker import (
     Diverted,
     ErrorReply,
+    Forbidden,
     Handler,
     HarnessFault,
     InlineLoop,
@@ -83,12 +84,13 @@ class JobServer:
             if job["trace"] and not job["watch"]:
                 self._tracer.start()
 
-        script = self._script = Script(job["deltas"], job["finish"], on_start, job["guided"])
+        script = self._script = Script(job["deltas"], job["finish"], on_start, job["guided"], job["api"])
         chunks: list[Json] = []
         self._chunks = chunks if job["body"].get("stream") else None
         os.ftruncate(2, 0)  # The log holds one job's output.
         os.lseek(2, 0, os.SEEK_SET)
         HarnessFault.raised.clear()
+        Diverted.raised.clear()
         peak = limits.peak_memory()
         self._began = time.process_time()
         self._watchdog.arm(job["cpu_limit"] + _SETUP_SECONDS)
@@ -104,6 +106,8 @@ class JobServer:
         # Engines swallow a MemoryError like any other exception.
         if isinstance(script.caught, MemoryError) or limits.peak_memory() - peak > MEMORY_HEADROOM / 2:
             return {"outcome": "memory", "error": "MemoryError", "site": self._site(script.caught)}
+        if job["shows_prompt"] and (prompt := script.prompt) is not None:
+            return {**result, "prompt": prompt if isinstance(prompt, str) else list(map(int, prompt))}
         return result
 
     def _entry(self, job: Json) -> Handler:
@@ -114,8 +118,10 @@ class JobServer:
 
     def _failure(self, error: BaseException) -> Json:
         script = self._script
-        if isinstance(error, Diverted):
-            return {"outcome": "diverted", "error": str(error)}
+        if Diverted.raised:
+            error = Diverted.raised[0]
+            position = error.position if isinstance(error, Forbidden) else None
+            return {"outcome": "diverted", "error": str(error), "forbidden_at": position}
         if not isinstance(error, ErrorReply):
             script.note(error)
         elif cause := error.__cause__ if error.__suppress_context__ else error.__context__:

@@ -19,6 +19,7 @@ from fuzzcall.values.errors import HarnessError
 from fuzzcall.values.exchange import Job, Response
 from fuzzcall.values.finding import Finding
 from fuzzcall.values.reply import Reply, ReplyCall
+from fuzzcall.values.verdict import APART
 
 REPRO, NO_REPRO = "test_repro.py", "no_repro.txt"
 _ONLY_THE_HANDLER = "Only the engine's chat handler shows it"
@@ -26,7 +27,7 @@ _OTHER_RESULT = f"{_ONLY_THE_HANDLER}: the parser class on its own gives another
 _UNTESTED = {
     "superlinear": "A test of how time grows would depend on the machine that runs it.",
     **dict.fromkeys(
-        ("finish_reason", "history_refused", "interference", "call_id"),
+        ("finish_reason", "history_refused", "interference", "call_id", "id_repeated"),
         f"{_ONLY_THE_HANDLER}: it is a check on the whole response.",
     ),
 }
@@ -48,6 +49,8 @@ def write_repro(target: Target, finding: Finding) -> Repro:
     endpoint, sample = target.endpoint, finding.sample
     if not (isinstance(endpoint, WorkerEndpoint) and traits_of(finding.engine).importable):
         return Repro(code=None, reason="Regression tests are written for transformers, vLLM and SGLang only.")
+    if sample.case.request.api != "chat" or sample.verdict.area in APART:
+        return Repro(code=None, reason="No parser class shows it: it is in a handler, a prompt or a grammar.")
     if reason := _UNTESTED.get(sample.verdict.symptom):
         return Repro(code=None, reason=reason)
     try:

@@ -1,4 +1,4 @@
-// Answers a chat request as llama-server does, with scripted tokens in place of the model.
+// Answers a request as llama-server does, with scripted tokens in place of the model.
 // The request, the parse and the reply are llama.cpp's code; only the loop over the tokens is ours.
 
 #include "bridge.h"
@@ -7,6 +7,7 @@
 #include <memory>
 #include <type_traits>
 
+#include "server-chat.h"
 #include "server-common.h"
 #include "server-schema.h"
 #include "server-task.h"
@@ -38,6 +39,22 @@ template <typename Tokens> void append(Tokens & output, const std::string & piec
     output.append(piece, token);
 }
 
+// What the driver is told beside the outcome: the prompt, and where the grammar stopped the script.
+json facts = json::object();
+
+// Turns the body into a chat request, as the API's route does.
+task_response_type convert(const std::string & api, json & body) {
+    if (api == "messages") {
+        body = server_chat_convert_anthropic_to_oai(body);
+        return TASK_RESPONSE_TYPE_ANTHROPIC;
+    }
+    if (api == "responses") {
+        body = server_chat_convert_responses_to_chatcmpl(body);
+        return TASK_RESPONSE_TYPE_OAI_RESP;
+    }
+    return TASK_RESPONSE_TYPE_OAI_CHAT;
+}
+
 template <typename State = task_result_state, typename Task, typename Json>
 State accept_request(const Server & server, Json & body, Task & task) {
     const llama_vocab * vocab = &server.model.vocab;
@@ -45,11 +62,13 @@ State accept_request(const Server & server, Json & body, Task & task) {
     if constexpr (has_session<State>) {
         decltype(State::chat_session) session;
         json request = oaicompat_chat_params_parse(vocab, body, server.chat, files, session);
+        facts["prompt"] = request.at("prompt");
         task.params = server_schema::eval_llama_cmpl_schema(vocab, server.settings, {}, request);
         task.apply_chat_session(session);
         return State(std::move(session));
     } else {
         json request = oaicompat_chat_params_parse(body, server.chat, files);
+        facts["prompt"] = request.at("prompt");
         task.params = server_schema::eval_llama_cmpl_schema(vocab, server.settings, {}, request);
         return task.create_state();
     }
@@ -127,7 +146,7 @@ class Generation {
   private:
     template <typename Result> void send(Result & result) {
         result.n_decoded = decoded;
-        result.res_type = TASK_RESPONSE_TYPE_OAI_CHAT;
+        result.res_type = params.res_type;
         result.oaicompat_model = "fuzzcall";
         result.oaicompat_cmpl_id = id;
         result.update(state);
@@ -148,6 +167,8 @@ const char * report(const char * outcome, const std::string & text, const std::s
     static std::string lines;
     json status = trapped ? json{{"outcome", "trapped"}, {"text", trapped}} : json{{"outcome", outcome}, {"text", text}};
     trapped = nullptr;
+    status["facts"] = facts;
+    facts = json::object();
     lines = safe_json_to_str(status) + "\n" + replies;
     return lines.c_str();
 }
@@ -204,15 +225,20 @@ EXPORT const char * fuzzcall_open(const char * model, Server ** opened) {
 
 // `on_start` is called once the request is accepted. With `stops`, the script's last token ends the turn.
 // With `guided`, the request's grammar has to allow the script.
-EXPORT const char * fuzzcall_answer(const Server * server, const char * request, const int32_t * script, size_t size,
-                                    bool stops, bool guided, void (*on_start)()) {
+EXPORT const char * fuzzcall_answer(const Server * server, const char * api, const char * request,
+                                    const int32_t * script, size_t size, bool stops, bool guided, void (*on_start)()) {
     const llama_vocab * vocab = &server->model.vocab;
     std::string replies;
     try {
         json body = json::parse(request);
+        const auto res_type = convert(api, body);
         server_task task(SERVER_TASK_TYPE_COMPLETION);
         Generation generation(task.params, accept_request(*server, body, task), replies);
-        if (guided && !sampler_emits(server->model, task.params.sampling, tokens_of(vocab, script, size, stops))) {
+        task.params.res_type = res_type;
+        const auto tokens = tokens_of(vocab, script, size, stops);
+        const size_t emitted = guided ? sampler_emits(server->model, task.params.sampling, tokens) : tokens.size();
+        if (emitted < tokens.size()) {
+            facts["emitted"] = static_cast<int>(emitted);
             throw Diverted{"the tool grammar forbids the output"};
         }
         on_start();

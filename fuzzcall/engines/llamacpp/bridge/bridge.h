@@ -22,8 +22,8 @@ void load_vocabulary(llama_vocab & vocab, const Markers & markers);
 
 struct common_params_sampling;
 
-// False when the request's grammar would force another token somewhere.
-bool sampler_emits(const llama_model & model, common_params_sampling params, const std::vector<llama_token> & tokens);
+// How many of the tokens come out before the request's grammar forces another.
+size_t sampler_emits(const llama_model & model, common_params_sampling params, const std::vector<llama_token> & tokens);
 
 // While this is set, llama.cpp's debug messages are appended to it.
 extern std::string * debug_log;

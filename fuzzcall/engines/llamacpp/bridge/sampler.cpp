@@ -20,18 +20,20 @@ float * llama_get_sampled_logits_ith(llama_context *, int32_t) { return nullptr;
 llama_token * llama_get_sampled_candidates_ith(llama_context *, int32_t) { return nullptr; }
 llama_sampler_chain_params llama_sampler_chain_default_params() { return {}; }
 
-bool sampler_emits(const llama_model & model, common_params_sampling params, const std::vector<llama_token> & tokens) {
+size_t sampler_emits(const llama_model & model, common_params_sampling params, const std::vector<llama_token> & tokens) {
     params.samplers = {COMMON_SAMPLER_TYPE_TOP_K};
     params.top_k = 1;
     const common_sampler_ptr sampler(common_sampler_init(&model, params));
     llama_context context{&model, std::vector<float>(model.vocab.n_tokens())};
+    size_t emitted = 0;
     for (const llama_token token : tokens) {
         context.logits[token] = 1;
         if (common_sampler_sample(sampler.get(), &context, 0) != token) {
-            return false;
+            break;
         }
         context.logits[token] = 0;
         common_sampler_accept(sampler.get(), token, true);
+        emitted++;
     }
-    return true;
+    return emitted;
 }

@@ -1,0 +1,107 @@
+"""Cases as agents make them: whole conversations, Responses' kinds of tool, and schemas for a grammar."""
+
+from collections.abc import Iterator
+from random import Random
+from typing import Any
+
+from fuzzcall.families.conversation import QUESTION
+from fuzzcall.strategies.payloads import embed, pick
+from fuzzcall.strategies.rewrite import (
+    arguments_for,
+    message_of,
+    plain_schema,
+    rename_tools,
+    with_calls,
+    with_request,
+)
+from fuzzcall.values.base import JsonObject
+from fuzzcall.values.case import CUSTOM_INPUT, Call, Case, Message, Turn
+
+_ASKED = Turn(role="user", content=QUESTION)
+NAMESPACE = "ns"
+SEPARATORS = ("__", ".")
+"""Engines join a namespace and a name with one of these when they show a model the tool."""
+
+
+def with_system(case: Case) -> Case:
+    turns = case.request.messages or (_ASKED,)
+    brief = Turn(role="system", content="Be brief.")
+    return case if turns[0].role == "system" else with_request(case, messages=(brief, *turns))
+
+
+def after_results(case: Case, earlier: Message) -> Case:
+    """The case as the turn that follows the results of an earlier turn's calls."""
+    results = [Turn(role="tool", content="ok")] * len(earlier.calls)
+    turns = (*(case.request.messages or (_ASKED,)), Turn(role="assistant", **dict(earlier)), *results)
+    return with_request(case, messages=turns, history=()) if results else case
+
+
+def draw_earlier(rng: Random, case: Case) -> Message:
+    reasoning, content = (pick(rng, "prose") if rng.random() < 0.4 else "" for _ in range(2))
+    calls = (message_of(case).calls * 3)[: rng.choice((1, 1, 2, 3))]
+    return Message(reasoning=reasoning, content=content, calls=calls)
+
+
+def _as_special(case: Case, name: str, **kind: object) -> Case:
+    tools = (tool.but(**kind) if tool.name == name else tool for tool in case.request.tools)
+    return with_request(case, tools=tuple(tools), api="responses")
+
+
+def in_namespace(case: Case, separator: str) -> Case:
+    name = message_of(case).calls[0].name
+    if name.startswith(NAMESPACE) or not name[0].isalpha():
+        return case
+    full = NAMESPACE + separator + name
+    return _as_special(rename_tools(case, {name: full}), full, namespace=NAMESPACE)
+
+
+def is_free_text(call: Call) -> bool:
+    return list(call.arguments) == [CUSTOM_INPUT] and isinstance(call.arguments[CUSTOM_INPUT], str)
+
+
+def with_custom_tool(case: Case) -> Case:
+    """The first call's tool takes free text: the last string that each of its calls had."""
+    calls, name = message_of(case).calls, message_of(case).calls[0].name
+
+    def text(arguments: JsonObject) -> str:
+        return ["x", *(value for value in arguments.values() if isinstance(value, str))][-1]
+
+    calls = tuple(c.but(arguments={CUSTOM_INPUT: text(c.arguments)}) if c.name == name else c for c in calls)
+    return _as_special(
+        with_calls(case, calls), name, custom=True, parameters=plain_schema([{CUSTOM_INPUT: ""}])
+    )
+
+
+def bounded_values(rng: Random) -> Iterator[tuple[Any, JsonObject]]:
+    """Values, each with keywords that it fits and that only a grammar has a use for."""
+    text = embed(
+        rng, pick(rng, rng.choice(("quotes", "backslashes", "controls", "non_ascii", "punctuation")))
+    )
+    yield text, {"minLength": 1}
+    yield text, {"maxLength": len(text) + rng.choice((0, 1, 30))}
+    word = rng.choice(("ab12", "a-b", "x1"))
+    yield (
+        word,
+        {"pattern": rng.choice(("^[a-z0-9-]+$", r"^[\w-]{2,4}$", f"^{word[0]}", f"{word[-1]}$", "[a-z]"))},
+    )
+    number = rng.choice((0, 7, -3, 100, 0.5, -2.25, 12.0))
+    low, high = number - rng.choice((0, 1, 10)), number + rng.choice((0, 1, 1000))
+    yield (
+        number,
+        rng.choice(({"minimum": low}, {"minimum": low, "maximum": high}, {"exclusiveMaximum": high + 1})),
+    )
+    items = rng.choice(([1], ["x"], ["x", 1], [{"k": "x"}]))
+    yield items, rng.choice(({"items": None}, {"items": None}, {"minItems": 1, "maxItems": len(items)}))
+
+
+def with_keywords(case: Case, value: Any, keywords: JsonObject) -> Case:
+    """Adds keywords to the schema of each argument that always has this value. None removes one."""
+    tools = []
+    for tool in case.request.tools:
+        used, declared = arguments_for(case, tool), dict((tool.parameters or {}).get("properties", {}))
+        for key in declared:
+            if {repr(each[key]) for each in used if key in each} == {repr(value)}:
+                declared[key] = {k: v for k, v in (plain_schema([value]) | keywords).items() if v is not None}
+                tool = tool.but(parameters={**(tool.parameters or {}), "properties": declared})
+        tools.append(tool)
+    return with_request(case, tools=tuple(tools))
