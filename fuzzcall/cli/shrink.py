@@ -1,5 +1,6 @@
 """`fuzzcall shrink`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -25,6 +26,10 @@ def command(
     reasoning_parser: options.ReasoningParser = None,
     plugin: options.Plugin = None,
     tools: options.Tools = None,
+    api: Annotated[
+        list[options.Api] | None,
+        typer.Option("--api", case_sensitive=False, help="Repeats.  [default: the input's own]"),
+    ] = None,
     expect: Annotated[
         Path | None,
         typer.Option("--expect", metavar="FILE", help="The right answer, as an OpenAI assistant message."),
@@ -42,17 +47,24 @@ def command(
     from fuzzcall.report.shrink import passed_json, show_passed, show_shrunk
     from fuzzcall.shrink import inputs
     from fuzzcall.shrink.minimise import minimise_any, save_beside
+    from fuzzcall.strategies.rewrite import with_request
     from fuzzcall.trials.target import Targets
     from fuzzcall.values.errors import FuzzcallError
 
     aims = aims_given(engine, family, model, tool_parser, reasoning_parser, plugin)
     if is_log(input):
-        if expect or cut or id:
-            raise FuzzcallError(f"{input}: it is a log, and --expect, --cut and --id are for one output.")
+        if expect or cut or id or api:
+            raise FuzzcallError(
+                f"{input}: it is a log, and --expect, --cut, --id and --api are for one output."
+            )
         raise typer.Exit(shrink_log(input, Flags(aims, bool(family or model)), tools, out, json))
     given = inputs.Given(input, id, tools, engine or [], plugin, bool(family or model), aims, expect, cut)
+    suspects = inputs.suspects(given, notify_of_tools)
+    through = [
+        replace(each, case=with_request(each.case, api=one.value)) for one in api or () for each in suspects
+    ]
     with Targets(notify) as targets:
-        run = minimise_any(targets, inputs.suspects(given, notify_of_tools))
+        run = minimise_any(targets, through or suspects)
     saved = [save_beside(shrunk.discovery, out, input) for shrunk in run.shrunk]
     if json:
         findings = [finding_json(finding, folder) for finding, folder in saved]

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from io import TextIOWrapper
 from itertools import count, islice
@@ -14,9 +14,10 @@ from fuzzcall.logs.responses import Logged, UnusableError, read_response
 from fuzzcall.shrink.inputs import MOST_PASTED_BYTES
 from fuzzcall.store.chat import Asked, asked_by, other_api, request_in
 from fuzzcall.store.files import parse_json
-from fuzzcall.store.tool_shapes import require_closed, tool_of
+from fuzzcall.store.other_apis import READ
+from fuzzcall.store.tool_shapes import as_functions, require_closed, tool_of
 from fuzzcall.values.base import JsonObject
-from fuzzcall.values.case import Tool
+from fuzzcall.values.case import Request, Tool
 from fuzzcall.values.errors import FuzzcallError
 
 MOST_LINE_CHARACTERS = 16 << 20
@@ -88,7 +89,9 @@ def _tools(entries: Any, written: str) -> tuple[Tool, ...]:
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         raise FuzzcallError("`tools` is not a list of objects")
     tools = []
-    for function in (entry.get("function", entry) for entry in entries):
+    for function in (
+        entry.get("function", entry) for listed in entries for entry in as_functions(listed, written)
+    ):
         name = function.get("name") if isinstance(function, dict) else None
         if name and isinstance(tool := _tool(json.dumps(function), "tools"), Tool):
             tools.append(tool)
@@ -103,8 +106,8 @@ def _exchange(number: int, data: JsonObject, default_tools: tuple[Tool, ...]) ->
     if (body := request_in({"request": data.get("request")})) is None:
         return Skip(number, "it has no `request`")
     body = {key: data[key] for key in ("model", "tools") if key in data} | body
-    if api := other_api(body):
-        return Skip(number, f"it is an exchange of the {api} API, and only Chat Completions is read")
+    if (api := other_api(body)) not in READ:
+        return Skip(number, f"it is an exchange of the {api} API, which is not read")
     raw, logged, unusable = data.get("raw_output"), None, "it has neither `raw_output` nor `response`"
     if not isinstance(raw, str | None):
         return Skip(number, "its `raw_output` is not a string")
@@ -113,7 +116,7 @@ def _exchange(number: int, data: JsonObject, default_tools: tuple[Tool, ...]) ->
     if raw and raw.encode(errors="replace").decode() != raw:
         return Skip(number, "its `raw_output` holds half a character")
     try:
-        logged = None if data.get("response") is None else read_response(data["response"])
+        logged = None if data.get("response") is None else read_response(data["response"], Request())
     except UnusableError as error:
         unusable = str(error)
     if not (raw and raw.strip()) and logged is None:
@@ -124,6 +127,10 @@ def _exchange(number: int, data: JsonObject, default_tools: tuple[Tool, ...]) ->
         asked = asked_by(body, _tools(entries, written) if entries else default_tools, "request")
     except FuzzcallError as error:
         return Skip(number, "its request cannot be used", str(error))
+    if logged and logged.api != "chat":
+        # A plain request of Messages looks like one of chat. The tools say what a call's full name is.
+        asked = replace(asked, request=asked.request.but(api=logged.api))
+        logged = read_response(data["response"], asked.request)
     cut = "length" in (data.get("finish_reason"), logged and logged.reply.finish)
     return Exchange(number, asked, raw if raw and raw.strip() else None, logged, cut)
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from fuzzcall.apis.chat import accumulate
+from fuzzcall.apis.dialects import DIALECTS
 from fuzzcall.values.base import JsonObject
-from fuzzcall.values.exchange import Response
+from fuzzcall.values.case import Request
+from fuzzcall.values.exchange import Api, Response
 from fuzzcall.values.reply import Reply
 from fuzzcall.values.verdict import Mode
 
@@ -26,6 +28,7 @@ class Logged:
     model: str | None
     tokens: int
     """How many the model generated. 0 if the response does not say."""
+    api: Api = "chat"
 
 
 def _events(text: str) -> Any:
@@ -53,10 +56,34 @@ def _with_arguments_as_text(message: JsonObject) -> None:
             function["arguments"] = json.dumps(function["arguments"])
 
 
-def _read(response: Any) -> Logged:
+def _api_of(body: JsonObject) -> Api:
+    kind = str(body.get("type"))
+    if kind.startswith("response.") or isinstance(body.get("output"), list):
+        return "responses"
+    return (
+        "messages"
+        if kind.startswith(("message", "content_block", "ping")) or "stop_reason" in body
+        else "chat"
+    )
+
+
+def _read_other(api: Api, bodies: list[JsonObject], request: Request) -> Logged:
+    streamed = not bodies[0].keys() & {"output", "content"}
+    [reply] = DIALECTS[api].read(Response(chunks=bodies) if streamed else Response(body=bodies[0]), request)
+    if reply.finish not in _ENDS_OF_ITS_OWN:
+        raise UnusableError("the response was broken off")
+    envelopes = [body.get("message") or body.get("response") or body for body in bodies]
+    tokens = max(int((each.get("usage") or {}).get("output_tokens") or 0) for each in envelopes)
+    model = envelopes[0].get("model")
+    return Logged("stream" if streamed else "whole", reply, True, model and str(model), tokens, api)
+
+
+def _read(response: Any, request: Request) -> Logged:
     bodies = _bodies(response)
-    if any(body.get("error") or body.get("object") == "error" for body in bodies):
+    if any(body.get("error") or "error" in (body.get("object"), body.get("type")) for body in bodies):
         raise UnusableError("the response is an error")
+    if bodies and (api := _api_of(bodies[0])) != "chat":
+        return _read_other(api, bodies, request)
     has_envelope = any("choices" in body for body in bodies)
     if not has_envelope:
         message = bodies[0].get("message", bodies[0]) if len(bodies) == 1 else {}
@@ -78,8 +105,8 @@ def _read(response: Any) -> Logged:
     return Logged("stream" if streamed else "whole", reply, whole, model and str(model), tokens)
 
 
-def read_response(response: Any) -> Logged:
+def read_response(response: Any, request: Request) -> Logged:
     try:
-        return _read(response)
+        return _read(response, request)
     except (AttributeError, TypeError, ValueError, RecursionError) as error:
         raise UnusableError("the response is damaged") from error

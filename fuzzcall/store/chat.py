@@ -8,6 +8,7 @@ from pydantic import AliasChoices, ConfigDict, Field
 
 from fuzzcall.families.profile import Dialect
 from fuzzcall.store.files import validated
+from fuzzcall.store.other_apis import READ, as_chat
 from fuzzcall.values.arguments import strict_object
 from fuzzcall.values.base import JsonObject, Value
 from fuzzcall.values.case import Call, Message, Request, Tool, Turn
@@ -146,7 +147,8 @@ def _turns(messages: list[_Message], where: str) -> Iterator[Turn]:
 def asked_by(body: JsonObject, tools: tuple[Tool, ...], where: str) -> Asked:
     """All of a request that bears on parsing. The Python client keeps some of it under `extra_body`."""
     extra = body.get("extra_body")
-    wire = validated(_Body, body | (extra if isinstance(extra, dict) else {}), where)
+    api, body = READ[other_api(body)], body | (extra if isinstance(extra, dict) else {})
+    wire = validated(_Body, body if api == "chat" else as_chat(body, api, tools), where)
     turns = tuple(_turns(wire.messages or [], where))
     if turns and turns[-1].role == "assistant":
         raise FuzzcallError(
@@ -163,6 +165,7 @@ def asked_by(body: JsonObject, tools: tuple[Tool, ...], where: str) -> Asked:
         tools=tools,
         tool_choice=choice if tools else "auto",
         messages=turns,
+        api=api,
         stop=tuple(filter(None, [wire.stop] if isinstance(wire.stop, str) else wire.stop or ())),
         n=min(max(wire.n or 1, 1), 2),  # Two choices show whatever more would.
     )

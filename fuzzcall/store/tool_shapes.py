@@ -1,7 +1,7 @@
 """One tool, as OpenAI, Anthropic, MCP, Gemini, Bedrock or BFCL writes it."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 from typing import Any
 
@@ -13,7 +13,7 @@ from referencing.jsonschema import DRAFT202012
 from fuzzcall.store.files import validated
 from fuzzcall.values.arguments import descendants, strict_object
 from fuzzcall.values.base import JsonObject
-from fuzzcall.values.case import Tool
+from fuzzcall.values.case import CUSTOM_INPUT, Tool
 from fuzzcall.values.errors import FuzzcallError
 from fuzzcall.values.schemas import fault_in, map_schemas
 
@@ -24,6 +24,13 @@ SCHEMA_KEYS = (
 _NOT_ABOUT_ARGUMENTS = {
     *("annotations", "_meta", "icons", "execution", "cache_control", "allowed_callers", "metadata", "tags"),
     *("outputSchema", "output_schema", "response", "responseJsonSchema", "response_json_schema", "returns"),
+}
+_NAMESPACE, _CUSTOM = "x-fuzzcall-namespace", "x-fuzzcall-custom"
+_FREE_TEXT = {
+    "type": "object",
+    "properties": {CUSTOM_INPUT: {"type": "string"}},
+    "required": [CUSTOM_INPUT],
+    "additionalProperties": False,
 }
 _JSON_TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
 _PYTHON_TYPES = {
@@ -93,10 +100,35 @@ def _schema_of(function: JsonObject, named: str) -> Any:
     return map_schemas(schema, _standard)
 
 
+def as_functions(entry: Any, written: str = "") -> Iterator[Any]:
+    """Responses' namespaces and custom tools, as the functions that engines show a model for them.
+
+    `written` is output that may call them, and so show what joins a namespace to a name.
+    """
+    kind = str(entry.get("type")).lower() if isinstance(entry, dict) else None
+    if kind == "namespace" and isinstance(entry.get("tools"), list) and (space := entry.get("name")):
+        for member in (each for listed in entry["tools"] for each in as_functions(listed)):
+            if isinstance(member, dict) and (name := member.get("name")):
+                full = f"{space}.{name}" if f"{space}.{name}" in written else f"{space}__{name}"
+                member = {**member, "name": full, _NAMESPACE: space}
+            yield member
+    elif kind == "custom" and not any(key in entry for key in SCHEMA_KEYS):
+        named = entry["custom"] if isinstance(entry.get("custom"), dict) else entry
+        yield {
+            "name": named.get("name"),
+            "description": named.get("description"),
+            "parameters": _FREE_TEXT,
+            _CUSTOM: True,
+        }
+    else:
+        yield entry
+
+
 def tool_of(function: JsonObject, where: str) -> Tool:
     name = function.get("name") or None
     schema = _schema_of(function, f"{where}: {name or 'it'}")
     fields = {"name": name, "description": function.get("description") or "", "parameters": schema}
+    fields |= {"namespace": function.get(_NAMESPACE, ""), "custom": _CUSTOM in function}
     tool = validated(Tool, fields, where)
     require_valid_schema(tool, where)
     return tool

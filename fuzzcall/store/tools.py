@@ -9,7 +9,14 @@ from typing import Any
 
 from fuzzcall.store.chat import Asked, asked_by, other_api, request_in
 from fuzzcall.store.documents import read_documents
-from fuzzcall.store.tool_shapes import SCHEMA_KEYS, require_closed, require_plain_meaning, tool_of
+from fuzzcall.store.other_apis import READ
+from fuzzcall.store.tool_shapes import (
+    SCHEMA_KEYS,
+    as_functions,
+    require_closed,
+    require_plain_meaning,
+    tool_of,
+)
 from fuzzcall.strategies.toolbox import Toolbox, fill
 from fuzzcall.values.case import Request, Tool
 from fuzzcall.values.errors import FuzzcallError
@@ -54,7 +61,7 @@ def read_request(spec: str, notify: Callable[[str], None]) -> Asked:
         each.get(key) for each in (body, documents[0][1]) for key in ("tools", "functions", "toolConfig")
     )
     tools = declared_tools(spec, notify) if has_tools else ()
-    if api := other_api(body):
+    if (api := other_api(body)) not in READ:
         notify(f"{spec}: it is a request of the {api} API, so only its tools and its model are used.")
         body = {"model": body.get("model")}
     return asked_by(body, tools, spec)
@@ -96,7 +103,7 @@ def _entries(data: Any) -> Iterator[Any]:
         for each in data:
             yield from _entries(each)
     elif not isinstance(data, dict) or any(key in data for key in SCHEMA_KEYS) or _is_built_in(data):
-        yield data
+        yield from as_functions(data)
     elif key := next((key for key in _WRAPPERS if isinstance(data.get(key), dict | list)), None):
         yield from _entries(data[key])
     else:

@@ -15,7 +15,7 @@ from fuzzcall.strategies.rewrite import (
     with_request,
 )
 from fuzzcall.values.base import JsonObject
-from fuzzcall.values.case import CUSTOM_INPUT, Call, Case, Message, Turn
+from fuzzcall.values.case import CUSTOM_INPUT, Case, Message, Tool, Turn
 
 _ASKED = Turn(role="user", content=QUESTION)
 NAMESPACE = "ns"
@@ -55,8 +55,19 @@ def in_namespace(case: Case, separator: str) -> Case:
     return _as_special(rename_tools(case, {name: full}), full, namespace=NAMESPACE)
 
 
-def is_free_text(call: Call) -> bool:
-    return list(call.arguments) == [CUSTOM_INPUT] and isinstance(call.arguments[CUSTOM_INPUT], str)
+def is_of_its_kind(tool: Tool, case: Case) -> bool:
+    """Whether its name still holds its namespace, and a custom tool is still called with one text."""
+    texts = (
+        list(each) == [CUSTOM_INPUT] and type(each[CUSTOM_INPUT]) is str for each in arguments_for(case, tool)
+    )
+    named = tool.name.startswith(tuple(tool.namespace + each for each in SEPARATORS))
+    return (named or not tool.namespace) and (not tool.custom or all(texts))
+
+
+def plainly_named(case: Case, tool: Tool, name: str) -> Case:
+    """A tool in a namespace, with a plain name for both."""
+    full = NAMESPACE + tool.name.removeprefix(tool.namespace).removesuffix(tool.own_name) + name
+    return _as_special(rename_tools(case, {tool.name: full}), full, namespace=NAMESPACE)
 
 
 def with_custom_tool(case: Case) -> Case:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fuzzcall.families.output import Output, produce
 from fuzzcall.families.syntax import Shape
-from fuzzcall.strategies.agents import is_free_text
+from fuzzcall.strategies.agents import is_of_its_kind
 from fuzzcall.strategies.rewrite import message_of, with_delivery
 from fuzzcall.triage.raw_changes import carried_over
 from fuzzcall.trials.target import Target
@@ -72,8 +72,7 @@ class Failure:
                 return None
         if _lacks_forced_call(case) and not _lacks_forced_call(self.case):
             return None
-        custom = {tool.name for tool in case.request.tools if tool.custom}
-        if any(call.name in custom and not is_free_text(call) for call in message_of(case).calls):
+        if not all(is_of_its_kind(tool, case) for tool in case.request.special_tools):
             return None
         try:
             case = carried_over(target.format, self.case, case)

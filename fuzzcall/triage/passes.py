@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from fuzzcall.families.output import Output
+from fuzzcall.strategies.agents import plainly_named
 from fuzzcall.strategies.feature import Subject
 from fuzzcall.strategies.features import features_of
 from fuzzcall.strategies.rewrite import (
@@ -171,6 +172,10 @@ def request(case: Case, output: Output) -> Iterator[Case]:
 
 
 def names(case: Case, output: Output) -> Iterator[Case]:
+    spare = unused("fgh", (tool.own_name for tool in case.request.tools))
+    yield from (
+        plainly_named(case, t, spare) for t in case.request.special_tools if t.namespace and case.message
+    )
     tools = [tool.name for tool in case.request.tools]
     keys = list(dict.fromkeys(key for call in message_of(case).calls for key in keys_in(call.arguments)))
     for taken, letters, rename in ((tools, "fgh", rename_tools), (keys, "abcde", rename_keys)):

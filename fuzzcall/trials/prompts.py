@@ -27,9 +27,8 @@ def require_same_thinking(target: Target, request: Request) -> None:
         raise DiscardError(f"{request.api} does not set this thinking mode")
 
 
-def offers_as_written(target: Target, request: Request) -> bool:
+def offers_as_written(target: Target, request: Request, output: str) -> bool:
     """Each engine shows a model a custom tool, or one in a namespace, in a way of its own."""
-    prompt = target.prompt(request) or ""
-    return all(
-        tool.name in prompt and (not tool.custom or CUSTOM_INPUT in prompt) for tool in request.special_tools
-    )
+    called = [tool for tool in request.special_tools if tool.name in output]
+    prompt = (called and target.prompt(request)) or ""
+    return all(tool.name in prompt and (not tool.custom or CUSTOM_INPUT in prompt) for tool in called)

@@ -111,13 +111,15 @@ class Target:
             deltas = [tokens[start : start + step] for start in range(0, len(tokens), step)]
         limit = self.patience * (1 + len(output.ids) / _TOKENS_PER_PATIENCE)
         # Stored output is read in any case, and its finding says if only the parser can be given it.
-        meets_grammar = request.strict or case.delivery.guided or self.engine.registry().always_guided
+        meets_grammar = request.strict or self.engine.registry().always_guided
         return replace(
             self._request(request, output.message, mode),
             deltas=deltas,
             finish="length" if output.is_cut(case.delivery) else "stop",
             cpu_limit=limit,
-            guided=request.forces_call or (meets_grammar and isinstance(case, RenderedCase)),
+            guided=request.forces_call
+            or case.delivery.guided
+            or (meets_grammar and isinstance(case, RenderedCase)),
         )
 
     def prompt(self, request: Request) -> str | None:

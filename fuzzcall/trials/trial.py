@@ -77,7 +77,7 @@ def run_trial(
     if trial.unjudged and trial.unjudged.forbidden_at is None and not target.must_serve:
         return trial
     verdicts = [v for v in judge(evidence, choices, ask) if target.must_serve or v.symptom != "not_served"]
-    if case.request.special_tools and not offers_as_written(target, case.request):
+    if not offers_as_written(target, case.request, output.text):
         verdicts = [verdict for verdict in verdicts if verdict.area == "prompt"]
         if not verdicts:
             raise DiscardError("the prompt does not offer the tool as the output calls it")

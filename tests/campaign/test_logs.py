@@ -66,7 +66,12 @@ def streamed(*deltas):
 
 
 def test_a_response_alone_is_judged_by_its_schema_markup_and_protocol(run):
-    head = {"index": 0, "id": "c", "function": {"name": "find_invoice", "arguments": '{"customer": '}}
+    head = {
+        "index": 0,
+        "id": "c",
+        "type": "function",
+        "function": {"name": "find_invoice", "arguments": '{"customer": '},
+    }
     rest = {"index": 0, "function": {"arguments": '"Okonkwo"}'}}
     events = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in streamed(head, rest)) + "data: [DONE]\n"
     lines = [
@@ -94,8 +99,8 @@ def test_a_wrong_response_is_reported_though_the_engine_reads_its_output_right(r
 
 
 UNUSABLE = [
-    ({"request": {"model": "m", "input": "Hello"}, "response": {"output": []}}, "Responses API"),
-    ({"request": {"system": "s", "messages": []}, "response": {"content": []}}, "Messages API"),
+    ({"request": {"model": "m", "contents": []}, "response": {"candidates": []}}, "Gemini API"),
+    ({"request": {"model": "m", "input": "Hello"}, "response": {"output": []}}, "broken off"),
     ('{"request": {"messages": [', "not valid JSON"),
     ({"request": {"messages": []}, "response": {"error": {"message": "busy"}}}, "is an error"),
     ({"request": {"messages": []}, "response": {"choices": [3]}}, "damaged"),
