@@ -1,4 +1,4 @@
-"""The inputs of api-bugs.jsonl, and those of reported.jsonl that need an API, a prompt or a grammar, as cases.
+"""The known bugs that need another API, a conversation or a grammar, as cases.
 
 The files give raw output. Each entry here adds the message that it stands for, and what makes its control.
 """
@@ -13,7 +13,7 @@ from fuzzcall.families.recognise import recognise
 from fuzzcall.store.chat import asked_by
 from fuzzcall.store.tool_shapes import as_functions, tool_of
 from fuzzcall.strategies.rewrite import with_delivery, with_request
-from fuzzcall.values.case import Call, Message, Raw, RawCase, Request
+from fuzzcall.values.case import Call, Message, Raw, RawCase, RenderedCase, Request
 from fuzzcall.values.finding import Aim
 
 WEATHER = Call(name="get_weather", arguments={"city": "Paris", "days": 3})
@@ -117,7 +117,7 @@ ENTRIES = {
         None,
     ),
     "vllm-53363": (Message(content="No tool needed."), "choice_unenforced", None),
-    "vllm-50015": (Message(reasoning="The moss is stowed."), "moved_text", None),
+    "vllm-50015": (Message(reasoning="The moss is stowed.", content="Done."), "moved_text", None),
 }
 POLICY = "grammar_restyles"
 SAMPLED = ("grammar-allows-padding-that-parser-keeps", "grammar-allows-spelt-marker-that-parser-misses")
@@ -174,8 +174,11 @@ def _built(record, changes):
         text = format.render(request, message)[0]
     for stop in format.stop_tokens:
         text = text.removesuffix(stop)
-    raw = Raw(text=text, truncated="token_limit" in settings)
+    # No template writes a turn that stops inside its thought, so that one is cut there.
+    raw = Raw(text=text, truncated="token_limit" in settings or name == "vllm-50015")
     case = recognise(format, RawCase(request=request, message=message, raw=raw))
+    if request.forces_call and not message.calls:
+        case = RenderedCase(request=request, message=message)
     case = with_delivery(with_request(case, follow_up="history" in name), guided=name.startswith("grammar"))
     if record["deltas"]:
         ends = format.encode(text)[1]

@@ -128,6 +128,16 @@ def _reply(
     response: Response, items: list[JsonObject], status: object, request: Request, faults: Faults
 ) -> Reply:
     calls = tuple(_call(item, request, faults) for item in items if is_call(item))
+    if (
+        status == "incomplete"
+        and calls
+        and items[-1].get("type") == "custom_tool_call"
+        and not calls[-1].status
+    ):
+        calls = (
+            *calls[:-1],
+            calls[-1].but(status="incomplete"),
+        )  # Such an item need have no status of its own.
     faults.require_distinct([call.id for call in calls])
     reasoning, content = (
         "".join(text_of(item) for item in items if item.get("type") == kind)

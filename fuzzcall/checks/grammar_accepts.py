@@ -146,7 +146,9 @@ def _real_stop(grammar: _Grammar, layout: Layout, first: _Stop) -> _Stop | None:
 
 def grammar_accepts(seen: Observation) -> Iterator[Seen]:
     evidence, output, position = seen.evidence, seen.evidence.output, seen.reply.forbidden_at
-    if position is None or not (seen.ask and output.layout and _must_be_allowed(evidence)):
+    if position is None or not (
+        seen.ask and seen.ask.has_grammars and output.layout and _must_be_allowed(evidence)
+    ):
         return
     first = _stop_at(output.text, output.layout.spans, output.ends, position)
     stop = _real_stop(_Grammar(evidence, evidence.case, seen.ask), output.layout, first)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from fuzzcall.families.output import Output, produce
 from fuzzcall.families.syntax import Shape
-from fuzzcall.strategies.agents import is_of_its_kind
 from fuzzcall.strategies.rewrite import message_of, with_delivery
 from fuzzcall.triage.raw_changes import carried_over
 from fuzzcall.trials.target import Target
@@ -71,8 +70,6 @@ class Failure:
             if shape != old and shape not in target.shapes:
                 return None
         if _lacks_forced_call(case) and not _lacks_forced_call(self.case):
-            return None
-        if not all(is_of_its_kind(tool, case) for tool in case.request.special_tools):
             return None
         try:
             case = carried_over(target.format, self.case, case)

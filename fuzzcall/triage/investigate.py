@@ -57,7 +57,7 @@ def _shows_through(failure: Failure, api: Api) -> bool:
         trial = run_trial(failure.target, case, failure.trial.output, times_growth=False, uses_sdk=False)
     except DiscardError:
         return False
-    return any(alike(each, verdict) for each in trial.verdicts)
+    return any(alike(each, verdict) and each.mode == verdict.mode for each in trial.verdicts)
 
 
 def _apis_that_show(failure: Failure) -> tuple[Api, ...]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from fuzzcall.apis.dialects import DIALECTS
 from fuzzcall.apis.sdk import sdk_error
 from fuzzcall.checks.evidence import Evidence
+from fuzzcall.engines.traits import traits_of
 from fuzzcall.families import conversation
 from fuzzcall.trials.ladder import grows_too_fast
 from fuzzcall.trials.target import Target
@@ -24,7 +25,9 @@ class Requests:
 
     @property
     def has_grammars(self) -> bool:
-        return self.target.engine.registry().grammars
+        """One that is derived from a template need not allow what the format's encoder writes."""
+        engine, profile = self.target.engine, self.target.format.profile
+        return engine.registry().grammars and not (profile.encoder and traits_of(engine.name).needs_template)
 
     def about(self, evidence: Evidence) -> "Requests":
         return Requests(self.target, evidence)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from fuzzcall.checks.evidence import Evidence
 from fuzzcall.checks.judge import judge
 from fuzzcall.families.output import Output, produce
+from fuzzcall.strategies.agents import is_of_its_kind
 from fuzzcall.trials.prompts import offers_as_written, require_same_thinking
 from fuzzcall.trials.requests import Requests
 from fuzzcall.trials.target import Target
@@ -63,6 +64,8 @@ def run_trial(
     output = output or produce(target.format, case)
     if any(stop in output.text for stop in case.request.stop):
         raise DiscardError("a stop string matches")
+    if not all(is_of_its_kind(tool, case) for tool in case.request.special_tools):
+        raise DiscardError("a call does not fit its kind of tool")
     if not target.engine.groups_tokens:
         case = case.but(delivery=case.delivery.but(splits=None, stop_with_last=False))
     if case.request.api != "chat":

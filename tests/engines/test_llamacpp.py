@@ -122,7 +122,7 @@ def test_mistral_small_calls_raise_with_the_real_eos(engine, stream):
 
 @pytest.mark.parametrize("slug", ["deepseek/v3", "deepseek/v31", "mistral/v3", "mistral/nemo", "mistral/v11"])
 def test_the_grammar_of_these_templates_forbids_a_plain_call(engine, slug):
-    assert ask(engine, slug, CALL).error == "the tool grammar forbids the output"
+    assert ask(engine, slug, CALL).error == "the request's grammar forbids this output"
     assert choice(ask(engine, slug, Message(content="Hi")))["message"]["content"].strip() == "Hi"
 
 
