@@ -53,7 +53,7 @@ def test_a_fix_for_one_schema_alone_is_partly_fixed(cli, vllm):
 
 def test_a_right_fix_is_fixed_and_no_old_bug_fails_the_gate(cli, vllm):
     vllm.edit("vllm/tool_parsers/utils.py", NULL_WORD, 'if value.lower() == "null" or value == "None":')
-    result = gate(cli, vllm, "--family", QWEN, "--cases", 150)
+    result = gate(cli, vllm, "--family", QWEN, "--cases", 220)
     assert (result.exit_code, result.json["regressed"]) == (0, [])
     assert result.json["old"] > 10
     [fixed] = [each for each in crashers.load_all(Path("crashers")) if each.trigger == ("null",)]
@@ -110,3 +110,11 @@ def test_a_refused_plain_call_is_an_error_in_a_run_and_a_regression_in_a_gate(cl
     result = gate(cli, vllm, "--family", HERMES, "--cases", 3)
     assert (result.exit_code, result.json["findings"][0]["symptom"]) == (1, "not_served")
     assert cli("replay", result.json["findings"][0]["crasher"], "--engine", vllm.spec).exit_code == 1
+
+
+def test_a_change_to_the_messages_handler_alone_is_a_regression(cli, vllm):
+    wrong = 'return "end_turn", None\n    if tool_complete:'
+    vllm.edit("vllm/entrypoints/anthropic/serving.py", "if tool_complete:", wrong)
+    result = gate(cli, vllm, "--family", HERMES, "--api", "messages", "--cases", 3)
+    regressed = [each for each in result.json["findings"] if each["id"] in result.json["regressed"]]
+    assert [(each["apis"], each["symptom"]) for each in regressed] == [(["messages"], "finish_reason")]
