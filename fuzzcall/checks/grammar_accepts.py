@@ -120,7 +120,8 @@ def _must_be_allowed(evidence: Evidence) -> bool:
     if request.tool_choice == "named" and len(message.calls) > 1:
         return False
     schemas = {
-        tool.name: map_schemas(tool.parameters or {"properties": {}}, _closed) for tool in request.tools
+        tool.name: map_schemas({"properties": {}, **(tool.parameters or {})}, _closed)
+        for tool in request.tools
     }
     return all(
         call.name in schemas and conforms(schemas[call.name], call.arguments) for call in message.calls

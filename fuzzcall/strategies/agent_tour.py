@@ -42,6 +42,7 @@ def _under_grammars(rng: Random, format: Format, plain: Case, reasoned: Case) ->
     strict = [plain, reasoned, with_arguments(plain, 0, {}), with_arguments(plain, 0, {"a": True, "b": 1})]
     for value, keywords in agents.bounded_values(rng):
         strict.append(agents.with_keywords(with_arguments(plain, 0, {"a": value}), value, keywords))
+    strict += (agents.with_twin_keys(plain, keys) for keys in agents.TWIN_KEYS[:2])
     yield from (with_request(case, strict=True) for case in strict)
     for marker in sorted(syntax_of(format).reasoning_markers):
         yield with_delivery(with_arguments(plain, 0, {"a": f"a{marker}b"}), guided=True)

@@ -21,6 +21,7 @@ _ASKED = Turn(role="user", content=QUESTION)
 NAMESPACE = "ns"
 SEPARATORS = ("__", ".")
 """Engines join a namespace and a name with one of these when they show a model the tool."""
+TWIN_KEYS = (("é", "ü"), ("a-b", "a.b"), ("a_b", "a-b"), ("key", "Key"))
 
 
 def with_system(case: Case) -> Case:
@@ -81,6 +82,23 @@ def with_custom_tool(case: Case) -> Case:
     return _as_special(
         with_calls(case, calls), name, custom=True, parameters=plain_schema([{CUSTOM_INPUT: ""}])
     )
+
+
+def with_twin_keys(case: Case, keys: tuple[str, str]) -> Case:
+    """Two required keys that become one wherever a key is made into an identifier, as for a grammar's rule."""
+    first, *others = message_of(case).calls
+    if any(call.name == first.name for call in others):
+        return case
+    case = with_calls(
+        case, (first.but(arguments=first.arguments | dict(zip(keys, "xy", strict=True))), *others)
+    )
+    tools = (
+        tool.but(parameters={**(tool.parameters or {}), "required": list(keys)})
+        if tool.name == first.name
+        else tool
+        for tool in case.request.tools
+    )
+    return with_request(case, tools=tuple(tools))
 
 
 def bounded_values(rng: Random) -> Iterator[tuple[Any, JsonObject]]:

@@ -261,6 +261,9 @@ TWISTS: dict[str, Twist] = {
     "long_value": Twist(0.1, _value(lambda draw: "a line of text\n" * draw.rng.randint(15, 80) + "end", 0)),
     "schema_style": Twist(6, _own_tools(_styled_schema)),
     "bounded_value": Twist(2, _own_tools(_bounded)),
+    "twin_keys": Twist(
+        0.5, _own_tools(lambda d, case: agents.with_twin_keys(case, d.rng.choice(agents.TWIN_KEYS)))
+    ),
     "odd_key": Twist(2.5, _key(lambda draw: pick(draw.rng, "keys"))),
     "reserved_key": Twist(1.5, _key(lambda draw: draw.rng.choice(RESERVED_KEYS))),
     "marker_in_key": Twist(
