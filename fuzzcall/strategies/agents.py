@@ -85,7 +85,7 @@ def with_custom_tool(case: Case) -> Case:
 
 
 def with_twin_keys(case: Case, keys: tuple[str, str]) -> Case:
-    """Two required keys that become one wherever a key is made into an identifier, as for a grammar's rule."""
+    """Two required keys that become one when they are made into identifiers, as for a grammar's rules."""
     first, *others = message_of(case).calls
     if any(call.name == first.name for call in others):
         return case

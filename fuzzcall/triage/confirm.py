@@ -6,6 +6,7 @@ from fuzzcall.engines.servers.endpoint import NOT_EMITTED, ServerEndpoint
 from fuzzcall.engines.traits import traits_of
 from fuzzcall.trials.target import Target
 from fuzzcall.trials.trial import run_earlier, run_trial
+from fuzzcall.values.case import Request
 from fuzzcall.values.errors import DiscardError, FuzzcallError
 from fuzzcall.values.finding import Aim, Confirmation, Finding
 from fuzzcall.values.reply import Reply
@@ -56,6 +57,10 @@ def confirm(target: Target, finding: Finding) -> tuple[Confirmation, Reply]:
     def cannot(reason: object) -> FuzzcallError:
         return FuzzcallError(f"{finding.id} cannot be tried on {server}: {reason}. It is left as it was.")
 
+    if finding.verdict.area == "prompt" and target.prompt(Request()) is None:
+        raise cannot("it does not show its prompt")
+    if finding.verdict.area == "grammar" and not target.engine.registry().grammars:
+        raise cannot("it does not show what its grammar does")
     run_earlier(target, sample.after)
     try:
         trial = run_trial(target, sample.case)
