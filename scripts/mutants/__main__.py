@@ -6,27 +6,30 @@ python -m scripts.mutants ENGINE --seed N [--counting N]
 import argparse
 import statistics
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import count
 from random import Random
+from typing import NamedTuple
 
 from fuzzcall.trials.trial import run_trial
 from fuzzcall.values.errors import FuzzcallError
 from fuzzcall.values.finding import Finding
-from scripts.mutants.bench import RELEASES, Bench, bench_for
+from scripts.mutants.bench import RELEASES, Bench, Outcome, bench_for
 from scripts.mutants.edits import Edit
 
 SECONDS, LONGER = 20, 10
+_SECONDS_AT_FIRST = 3
+"""Most mutants show at once or never, so the full time goes only to those that a long run has shown."""
 _CASES_FOR_THE_SHARE = 40
 Coverage = dict[str, set[tuple[str, int]]]
 
 
-@dataclass
-class Counted:
-    edit: Edit
-    seconds: float | None
-    """None for a miss."""
+class Counted(NamedTuple):
+    outcome: Outcome
     rare: bool
+
+    @property
+    def caught(self) -> bool:
+        return self.outcome.finding is not None and self.outcome.seconds <= SECONDS
 
 
 def drawn(rng: Random, bench: Bench, coverage: Coverage) -> Iterator[Edit]:
@@ -37,11 +40,18 @@ def drawn(rng: Random, bench: Bench, coverage: Coverage) -> Iterator[Edit]:
             yield rng.choice(mistakes)
 
 
-def is_rare(bench: Bench, finding: Finding, rng: Random) -> bool:
-    try:
-        return bench.share_broken(rng, finding.sample.setup.format, _CASES_FOR_THE_SHARE) < 0.1
-    except FuzzcallError:  # The format no longer opens.
-        return False
+def tried(bench: Bench, edit: Edit, seconds: float) -> tuple[Outcome, bool]:
+    """Also whether it breaks fewer than one case in ten, as one that the gate does not find is taken to."""
+    with bench.planted([edit]):
+        outcome, rare = bench.gate(seconds), True
+        try:
+            if finding := outcome.finding:
+                rare = bench.share_broken(Random(0), finding.sample.setup.format, _CASES_FOR_THE_SHARE) < 0.1
+        except FuzzcallError:  # The format no longer opens.
+            rare = False
+    state = ("rare" if rare else "common") if outcome.finding else "error" if outcome.error else "survived"
+    print(f"{state:9}{outcome.seconds:5.1f} s  {edit}  {outcome.error[:200]}", flush=True)
+    return outcome, rare
 
 
 def shows(bench: Bench, edits: list[Edit], finding: Finding) -> bool:
@@ -69,13 +79,15 @@ def apart(edits: list[Edit]) -> list[Edit]:
     return kept
 
 
-def missed_among(bench: Bench, survivors: list[Edit], format: str, seed: int) -> Iterator[Edit]:
+def shown_among(bench: Bench, survivors: list[Edit], format: str, seed: int) -> Iterator[Edit]:
     """Plants the survivors together, and runs ten times as long. One that shows is taken out."""
     left, seeds = float(SECONDS * LONGER), count(seed + 1)
     while left > 0 and survivors:
         with bench.planted(apart(survivors)):
             outcome = bench.gate(left, next(seeds), format)
         left -= outcome.seconds
+        if outcome.error:
+            print(f"  the long run on {format} failed, with {left:.0f} s left: {outcome.error}", flush=True)
         if outcome.finding is None:
             return
         guilty = culprits(bench, apart(survivors), outcome.finding)
@@ -89,7 +101,7 @@ def missed_among(bench: Bench, survivors: list[Edit], format: str, seed: int) ->
 
 def report(counted: list[Counted]) -> None:
     for name, own in {"all": counted, "rare": [each for each in counted if each.rare]}.items():
-        times = [each.seconds for each in own if each.seconds is not None]
+        times = [each.outcome.seconds for each in own if each.caught]
         median = f", in a median of {statistics.median(times):.1f} CPU-seconds" if times else ""
         print(f"{name}: {len(times)} of {len(own)} caught within {SECONDS} CPU-seconds{median}")
 
@@ -100,7 +112,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, required=True)
     parser.add_argument("--counting", type=int, default=50, help="Draw until this many have shown.")
     parser.add_argument("--formats", type=int, default=3, help="How many formats' lines to draw from.")
-    parser.add_argument("--alone", action="store_true", help="Give each survivor a long run of its own.")
+    parser.add_argument(
+        "--alone", action="store_true", help="Give each mutant its full time and its own long run."
+    )
     flags = parser.parse_args()
     rng, counted, survivors = Random(flags.seed), list[Counted](), list[Edit]()
     with bench_for(flags.engine) as bench:
@@ -109,24 +123,17 @@ def main() -> None:
         for edit in drawn(rng, bench, coverage):
             if len(counted) >= flags.counting:
                 break
-            with bench.planted([edit]):
-                outcome = bench.gate(SECONDS)
-                rare = bool(outcome.finding and is_rare(bench, outcome.finding, Random(flags.seed)))
+            outcome, rare = tried(bench, edit, SECONDS if flags.alone else _SECONDS_AT_FIRST)
             if outcome.finding:
-                counted.append(Counted(edit, outcome.seconds if outcome.seconds <= SECONDS else None, rare))
+                counted.append(Counted(outcome, rare))
             elif not outcome.error:
                 survivors.append(edit)
-            state = (
-                "rare" if rare else "common" if outcome.finding else "error" if outcome.error else "survived"
-            )
-            print(f"{state:9}{outcome.seconds:5.1f} s  {edit}  {outcome.error[:200]}", flush=True)
         for format, lines in coverage.items():
             own = [edit for edit in survivors if (edit.file, edit.line) in lines]
             for group in [[edit] for edit in own] if flags.alone else [own]:
-                for edit in missed_among(bench, group, format, flags.seed):
-                    print(f"missed on {format}: {edit}", flush=True)
+                for edit in shown_among(bench, group, format, flags.seed):
                     survivors.remove(edit)
-                    counted.append(Counted(edit, None, rare=True))
+                    counted.append(Counted(*tried(bench, edit, SECONDS)))
     report(counted)
     print(f"{len(survivors)} more showed in no run, and do not count")
 
