@@ -1,6 +1,6 @@
 """How many of the known API, prompt and grammar bugs a campaign finds unaided.
 
-    python -m scripts.api_recall [--seconds 60] [--seed 1] [--out DIR] [ENGINE...]
+    python -m scripts.api_recall [--seconds 60] [--seed 1] [--out DIR] [ENGINE_OR_INPUT...]
 
 An input counts as found when the campaign on its target reports the finding that the input itself shrinks to.
 A campaign stops once it has found all of its target's inputs.
@@ -54,16 +54,15 @@ def campaign(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("engines", nargs="*")
+    parser.add_argument("only", nargs="*")
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--out", type=Path, help="Keep the findings in this new folder.")
     flags = parser.parse_args()
     inputs: dict[Aim, dict[str, api_bugs.Input]] = {}
     for name, record in api_bugs.records().items():
-        if api_bugs.ENTRIES[name][1] != api_bugs.POLICY and record["engine"] in (
-            flags.engines or [record["engine"]]
-        ):
+        chosen = not flags.only or {name, record["engine"]} & set(flags.only)
+        if chosen and api_bugs.ENTRIES[name][1] != api_bugs.POLICY:
             given = api_bugs.bug(record)
             inputs.setdefault(given.aim, {})[name] = given
     for number, (aim, own) in enumerate(inputs.items()):

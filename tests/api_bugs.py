@@ -13,7 +13,7 @@ from fuzzcall.families.recognise import recognise
 from fuzzcall.store.chat import asked_by
 from fuzzcall.store.tool_shapes import as_functions, tool_of
 from fuzzcall.strategies.rewrite import with_delivery, with_request
-from fuzzcall.values.case import Call, Message, Raw, RawCase, RenderedCase, Request
+from fuzzcall.values.case import Call, Delivery, Message, Raw, RawCase, RenderedCase, Request
 from fuzzcall.values.finding import Aim
 
 WEATHER = Call(name="get_weather", arguments={"city": "Paris", "days": 3})
@@ -174,9 +174,11 @@ def _built(record, changes):
         text = format.render(request, message)[0]
     for stop in format.stop_tokens:
         text = text.removesuffix(stop)
-    # No template writes a turn that stops inside its thought, so that one is cut there.
-    raw = Raw(text=text, truncated="token_limit" in settings or name == "vllm-50015")
+    raw = Raw(text=text, truncated="token_limit" in settings)
     case = recognise(format, RawCase(request=request, message=message, raw=raw))
+    if name == "vllm-50015":  # No template writes a turn that stops inside its thought, so it is cut there.
+        cut = Delivery(cut=len(format.encode(text)[0]) - 1)
+        case = RenderedCase(request=request, message=message, delivery=cut)
     if request.forces_call and not message.calls:
         case = RenderedCase(request=request, message=message)
     case = with_delivery(with_request(case, follow_up="history" in name), guided=name.startswith("grammar"))
