@@ -14,6 +14,9 @@ from fuzzcall.campaign.run import Campaign, Summary
 from fuzzcall.campaign.tasks import focus
 from fuzzcall.values.finding import Finding
 
+_CASES_A_FORMAT, _FEWEST_FORMATS = 50, 4
+"""A count of cases is shared out evenly, and a handful on each of many formats would test none."""
+
 
 @dataclass(frozen=True)
 class GateSummary:
@@ -50,7 +53,11 @@ def run_gate(
     if found.note:
         emit(Note(found.note))
     chosen = plan.chosen and found.change is not None
-    plan = replace(plan, aims=found.aims, chosen=chosen, tactics=replace(plan.tactics, change=found.change))
+    aims = found.aims
+    if chosen and plan.cases and len(aims) > (room := max(plan.cases // _CASES_A_FORMAT, _FEWEST_FORMATS)):
+        emit(Note(f"{len(aims)} formats may run the change. {plan.cases} cases are enough for {room}."))
+        aims = aims[:room]
+    plan = replace(plan, aims=aims, chosen=chosen, tactics=replace(plan.tactics, change=found.change))
     campaign, interrupted = Campaign(plan, ledger := GateLedger(plan, emit), lanes, emit), False
     try:
         if plan.aims:
