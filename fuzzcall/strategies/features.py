@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from fuzzcall.families.syntax import Syntax
+from fuzzcall.strategies import removals
 from fuzzcall.strategies.agent_features import API_FEATURES, REQUEST_FEATURES
 from fuzzcall.strategies.feature import (
     Feature,
@@ -19,25 +20,22 @@ from fuzzcall.strategies.feature import (
     text_feature,
     value_feature,
 )
+from fuzzcall.strategies.removals import PLAIN_WORD
 from fuzzcall.strategies.rewrite import (
     arguments_for,
     keep_calls,
-    rename_tools,
-    unused,
-    with_calls,
     with_delivery,
     with_message,
     with_plain_schemas,
     with_request,
 )
 from fuzzcall.values.arguments import children, descendants
-from fuzzcall.values.case import Case, Edit, Tool
+from fuzzcall.values.case import Case, Edit
 
 RESERVED_KEYS = ("name", "arguments", "parameters", "type", "function", "id")
 LONG = 200
 _FEW_CALLS = 4
 
-_PLAIN_WORD = re.compile(r"[A-Za-z][A-Za-z0-9]*")
 _LOOKALIKE = re.compile(r"\s*(-?\d[\d_.e+-]*|true|false|null|none|nan|\[.*\]|\{.*\}|\".*\")\s*", re.I | re.S)
 
 
@@ -121,46 +119,6 @@ def _key_feature(name: str, phrase: str, chosen: Callable[[str], object]) -> Fea
     )
 
 
-def _plain_names(subject: Subject) -> Iterator[Case]:
-    taken = [tool.name for tool in subject.request.tools]
-    names: dict[str, str] = {}
-    for call in subject.message.calls:
-        if not _PLAIN_WORD.fullmatch(call.name) and call.name not in names:
-            names[call.name] = unused("fgh", [*taken, *names.values()])
-    yield rename_tools(subject.case, names)
-
-
-def _single_arguments(subject: Subject) -> Iterator[Case]:
-    calls = subject.message.calls
-    for position in range(min(max(len(call.arguments) for call in calls), 4)):
-        kept = (
-            dict(list(call.arguments.items())[position % (len(call.arguments) or 1) :][:1]) for call in calls
-        )
-        yield with_calls(
-            subject.case, (call.but(arguments=one) for call, one in zip(calls, kept, strict=True))
-        )
-
-
-def _an_argument(subject: Subject) -> Iterator[Case]:
-    yield with_calls(
-        subject.case, (call.but(arguments=call.arguments or {"a": "x"}) for call in subject.message.calls)
-    )
-
-
-def _called_tools_only(subject: Subject) -> Iterator[Case]:
-    called = {call.name for call in subject.message.calls}
-    tools = tuple(tool for tool in subject.request.tools if tool.name in called) or subject.request.tools[:1]
-    yield with_request(subject.case, tools=tools)
-
-
-def _with_calls_allowed(subject: Subject) -> Iterator[Case]:
-    if subject.request.tools:
-        yield with_request(subject.case, tool_choice="auto")
-    else:
-        tools = tuple(Tool(name=name) for name in dict.fromkeys(call.name for call in subject.message.calls))
-        yield with_plain_schemas(with_request(subject.case, tools=tools, tool_choice="auto"))
-
-
 def _has_spare_tools(subject: Subject) -> bool:
     return len(subject.request.tools) > max(len({call.name for call in subject.message.calls}), 1)
 
@@ -190,7 +148,7 @@ _FEATURES = (
         "a call where the request allows none",
         "sharp",
         lambda subject: subject.message.calls and not subject.request.allows_calls,
-        _with_calls_allowed,
+        removals.with_calls_allowed,
     ),
     marker_feature(
         "call_marker_in_arguments",
@@ -255,7 +213,7 @@ _FEATURES = (
         "a second argument",
         "structure",
         lambda subject: any(len(call.arguments) > 1 for call in subject.message.calls),
-        _single_arguments,
+        removals.single_arguments,
     ),
     Feature(
         "reasoning",
@@ -272,25 +230,27 @@ _FEATURES = (
         lambda subject: [with_message(subject.case, content=""), keep_calls(subject.case, [])],
     ),
     _setting("thinking_switch", "an explicit thinking switch", "structure", "request", "thinking", None, 0),
-    Feature("other_tools", "another tool on offer", "detail", _has_spare_tools, _called_tools_only, 1),
+    Feature(
+        "other_tools", "another tool on offer", "detail", _has_spare_tools, removals.called_tools_only, 1
+    ),
     Feature(
         "odd_name",
         "a tool name that is not a plain word",
         "detail",
-        lambda subject: any(not _PLAIN_WORD.fullmatch(call.name) for call in subject.message.calls),
-        _plain_names,
+        lambda subject: any(not PLAIN_WORD.fullmatch(call.name) for call in subject.message.calls),
+        removals.plain_names,
     ),
     Feature(
         "no_arguments",
         "a call without arguments",
         "detail",
         lambda subject: any(not call.arguments for call in subject.message.calls),
-        _an_argument,
+        removals.an_argument,
     ),
     _schema_feature("schema_reference", "a `$ref` in the schema"),
     _schema_feature("schema_union", "a union in the schema"),
     _schema_feature("untyped_schema", "a value with no declared type"),
-    _key_feature("odd_key", "a key that is not a plain word", lambda key: not _PLAIN_WORD.fullmatch(key)),
+    _key_feature("odd_key", "a key that is not a plain word", lambda key: not PLAIN_WORD.fullmatch(key)),
     _key_feature("reserved_key", "a key named like a field of the call", RESERVED_KEYS.__contains__),
     value_feature("container", "an array or object", _is_container, _first_leaf),
     value_feature(

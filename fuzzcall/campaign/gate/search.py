@@ -4,6 +4,7 @@ import math
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain, zip_longest
 from random import Random
 
 from fuzzcall.campaign.gate.change import Change
@@ -77,7 +78,8 @@ class GateSearch(Search):
         if round.tactics.toolbox is None and round.number == 0:
             plain, *tour = self._opening()
             words = [case for word in self._change.words for case in carrying(word)]
-            self._hints.extendleft(reversed([plain, *tour, *words]))
+            in_turns = filter(None, chain.from_iterable(zip_longest(tour, words)))
+            self._hints.extendleft(reversed([plain, *in_turns]))
         if round.tactics.toolbox is None and round.times_growth:
             self._time_growth()
         while self._saved:
