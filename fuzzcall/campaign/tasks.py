@@ -16,7 +16,7 @@ from fuzzcall.triage.neighbours import fix_of
 from fuzzcall.trials.target import Target, Targets
 from fuzzcall.trials.trial import run_trial
 from fuzzcall.values.case import Case
-from fuzzcall.values.errors import DiscardError, FuzzcallError, UnsupportedError
+from fuzzcall.values.errors import BrokenEngineError, DiscardError, FuzzcallError, UnsupportedError
 from fuzzcall.values.finding import Aim, Fix
 from fuzzcall.values.verdict import Verdict
 
@@ -62,7 +62,7 @@ def _compare(round: Round) -> Result:
     sides = Sides(lane_targets, round)
     try:
         sides.head  # noqa: B018 - opens it
-    except UnsupportedError as error:
+    except (UnsupportedError, BrokenEngineError) as error:
         return lost_format(sides, round, str(error))
     return GateSearch(sides, round).run()
 

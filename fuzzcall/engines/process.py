@@ -16,7 +16,7 @@ from typing import Any
 
 from fuzzcall.engines.worker.wire import receive, send
 from fuzzcall.values.base import JsonObject
-from fuzzcall.values.errors import HarnessError, UnsupportedError
+from fuzzcall.values.errors import BrokenEngineError, HarnessError, UnsupportedError
 from fuzzcall.values.paths import cache_dir
 
 _MAIN = Path(__file__).parent / "worker" / "main.py"
@@ -107,7 +107,8 @@ class Worker:
         if "unsupported" in reply:
             raise UnsupportedError(_one_line(reply["unsupported"]))
         if "fault" in reply:
-            raise HarnessError(f"{self._label} cannot be driven: {_one_line(reply['fault'])}")
+            kind = BrokenEngineError if reply["own"] else HarnessError
+            raise kind(f"{self._label} cannot be driven: {_one_line(reply['fault'])}")
         return reply["result"]
 
     def ask(self, job: JsonObject, seconds: float) -> JsonObject:

@@ -9,6 +9,10 @@ class HarnessError(FuzzcallError):
     """fuzzcall could not drive an engine. Never a finding and never a pass."""
 
 
+class BrokenEngineError(HarnessError):
+    """The engine's own code raised while it was set up."""
+
+
 class UnsupportedError(FuzzcallError):
     """The engine has no parser for this format, or lacks a dependency that the message names."""
 

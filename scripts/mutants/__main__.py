@@ -56,7 +56,12 @@ def tried(bench: Bench, edit: Edit, seconds: float) -> tuple[Outcome, bool]:
 
 def shows(bench: Bench, edits: list[Edit], finding: Finding) -> bool:
     with bench.planted(edits):
-        verdicts = run_trial(bench.targets.open(finding.sample.setup.aim), finding.sample.case).verdicts
+        try:
+            target = bench.targets.open(finding.sample.setup.aim)
+        except FuzzcallError:
+            return finding.verdict.symptom == "not_served"
+        target.must_serve, target.patience = True, 0.25
+        verdicts = run_trial(target, finding.sample.case).verdicts
     return any(map(finding.verdict.same_way, verdicts))
 
 

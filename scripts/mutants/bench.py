@@ -15,7 +15,7 @@ from typing import Any
 import psutil
 
 from fuzzcall.campaign import tasks
-from fuzzcall.campaign.events import Event, Found, Status
+from fuzzcall.campaign.events import Event, Found, Note, Status
 from fuzzcall.campaign.gate.run import run_gate
 from fuzzcall.campaign.plan import Plan, Tactics
 from fuzzcall.engines import specs
@@ -151,6 +151,8 @@ class Bench:
             outcome.seconds = _cpu_seconds() - start
             if isinstance(event, Found):
                 outcome.finding = event.finding
+            if isinstance(event, Note) and event.line.startswith("error"):
+                outcome.error = event.line
             if outcome.finding or (isinstance(event, Status) and outcome.seconds >= seconds):
                 raise _StopError
 

@@ -118,3 +118,9 @@ def test_a_change_to_the_messages_handler_alone_is_a_regression(cli, vllm):
     result = gate(cli, vllm, "--family", HERMES, "--api", "messages", "--cases", 3)
     regressed = [each for each in result.json["findings"] if each["id"] in result.json["regressed"]]
     assert [(each["apis"], each["symptom"]) for each in regressed] == [(["messages"], "finish_reason")]
+
+
+def test_a_parser_that_cannot_be_set_up_has_regressed(cli, vllm):
+    vllm.edit("vllm/tool_parsers/hermes_tool_parser.py", "\nlogger = ", "\nlogger = 1 / 0 or ")
+    result = gate(cli, vllm, "--family", HERMES, "--cases", 5)
+    assert (result.exit_code, [each["symptom"] for each in result.json["findings"]]) == (1, ["not_served"])

@@ -14,7 +14,7 @@ from fuzzcall.engines.worker_engine import WorkerEngine
 from fuzzcall.families import catalog
 from fuzzcall.families.profile import Profile
 from fuzzcall.trials.target import Targets
-from fuzzcall.values.errors import UnsupportedError
+from fuzzcall.values.errors import BrokenEngineError, UnsupportedError
 from fuzzcall.values.finding import Aim
 
 _MOST_FILES_FOLLOWED = 60
@@ -112,7 +112,7 @@ def _open_one(targets: Targets, aims: Sequence[Aim]) -> None:
         try:
             targets.open(aim)
             return
-        except UnsupportedError:
+        except (UnsupportedError, BrokenEngineError):
             continue
 
 

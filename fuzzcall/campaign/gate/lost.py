@@ -1,4 +1,4 @@
-"""A format that the base reads, and the head has no parser for."""
+"""A format that the base reads, and the head has no parser for or cannot set up."""
 
 import time
 from random import Random

@@ -47,7 +47,7 @@ def _is_accident(error: BaseException | None) -> bool:
     return error is not None and (isinstance(error, _ACCIDENTS) or not isinstance(error, Exception))
 
 
-def _is_misfit(error: BaseException) -> bool:
+def is_misfit(error: BaseException) -> bool:
     """Whether one of our drivers reached for something that this version of the engine lacks."""
     files = [frame.f_code.co_filename for frame, _ in walk_tb(error.__traceback__)]
     ours = bool(files) and Path(files[-1]).parent in _OUR_FOLDERS
@@ -126,7 +126,7 @@ class JobServer:
             script.note(error)
         elif cause := error.__cause__ if error.__suppress_context__ else error.__context__:
             script.note(cause)
-        if script.caught and _is_misfit(script.caught):
+        if script.caught and is_misfit(script.caught):
             HarnessFault.raised.append(f"its driver does not fit it: {describe(script.caught)}")
         by_accident = _is_accident(script.caught)
         # A ValueError is how a request's model rejects it, before any handler sees it.

@@ -18,7 +18,7 @@ from typing import Any
 from fuzzcall.engines.drivers.worker import Handler, Json, Unsupported
 from fuzzcall.engines.worker import limits
 from fuzzcall.engines.worker.code import Code, Tracer
-from fuzzcall.engines.worker.jobs import JobServer, describe
+from fuzzcall.engines.worker.jobs import JobServer, describe, is_misfit
 from fuzzcall.engines.worker.uses import loaded_files, names_used
 from fuzzcall.engines.worker.wire import plain, receive, send
 
@@ -56,7 +56,13 @@ class ForkServer:
         except BaseException as error:
             traceback.print_exc()
             where = traceback.extract_tb(error.__traceback__)[-1]
-            return {"fault": f"{describe(error)} at {Path(where.filename).name}:{where.lineno}"}
+            own = (
+                isinstance(error, Exception) and self._code.relative(where.filename) and not is_misfit(error)
+            )
+            return {
+                "fault": f"{describe(error)} at {Path(where.filename).name}:{where.lineno}",
+                "own": bool(own),
+            }
 
     def load(self, driver: str, options: Json, path: list[str]) -> Json:
         sys.path[:0] = path
