@@ -1,6 +1,7 @@
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -17,12 +18,13 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 _STARTS_A_PROCESS = {"targets", "fuzzcall", "lane"}
+_OF_ENGINES = Path(__file__).parent / "engines"
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if _STARTS_A_PROCESS.intersection(item.fixturenames):
+        if _STARTS_A_PROCESS.intersection(item.fixturenames) or item.path.is_relative_to(_OF_ENGINES):
             item.add_marker("engine")
 
 

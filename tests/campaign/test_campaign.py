@@ -22,6 +22,8 @@ from fuzzcall.values.errors import FuzzcallError
 from fuzzcall.values.finding import Aim
 from tests.campaign.helpers import JOB, QWEN, contents, ids, saved, toy
 
+pytestmark = pytest.mark.engine
+
 AIM = Aim(engine=JOB[1], format=QWEN)
 
 

@@ -63,7 +63,7 @@ def _param(id):
     return pytest.param(id, marks=needs("ollama")) if id.startswith("ollama") else id
 
 
-@pytest.mark.parametrize("id", map(_param, OWN_BUG))
+@pytest.mark.parametrize("id", list(map(_param, OWN_BUG)))
 def test_a_reported_input_shrinks_to_its_own_bug(shrink, no_other_engine, id):
     record = REPORTED[id]
     engine = "ollama" if record["engine"] == "ollama" else f"{record['engine']}@{record['version']}"

@@ -16,6 +16,8 @@ from fuzzcall.trials.target import Target
 from fuzzcall.values.errors import FuzzcallError
 from tests.campaign.helpers import JOB, QWEN, ids, saved
 
+pytestmark = pytest.mark.engine
+
 SEEDED = ("run", *JOB, "--family", "gemma4", "--cases", "240", "--seed", "1", "--json")
 
 

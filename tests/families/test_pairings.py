@@ -12,6 +12,8 @@ from fuzzcall.values.case import Call, Request
 from fuzzcall.values.errors import UnsupportedError
 from tests.families.replies import reply
 
+pytestmark = pytest.mark.engine
+
 MESSAGE = probe_with(reasoning=True, content=False, calls=False).but(
     calls=(Call(name=PROBE_TOOL.name, arguments={"zqxs": "Lyon"}),)
 )

@@ -9,6 +9,8 @@ from tests.families.peer import FIXTURES, request_of
 from tests.families.real_vocabulary import with_real_vocabulary
 from tests.families.replies import reply
 
+pytestmark = pytest.mark.engine
+
 
 @pytest.fixture(scope="module")
 def vllm():

@@ -126,6 +126,7 @@ def test_hostile_text_stays_text(tmp_path, fuzzcall):
     assert shown in ElementTree.parse(tmp_path / "j.xml").find(".//failure").text
 
 
+@pytest.mark.engine
 def test_the_pytest_plugin_runs_a_corpus_only_when_asked(tmp_path):
     write(tmp_path / "a.jsonl", BUG, POLICY, PASSING, UNSUPPORTED)
     (tmp_path / "family.json").write_text("{}")

@@ -20,7 +20,7 @@ def pairs():
     return [
         *filter(None, drawn("qwen3-hermes/qwen3-hybrid", 4000)),
         *filter(None, drawn("qwen3-xml/qwen3.5", 1000)),
-        *filter(None, drawn("kimi/k3", 1000)),
+        *filter(None, drawn("kimi/k3", 3000)),
     ]
 
 

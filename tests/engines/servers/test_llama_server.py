@@ -1,5 +1,3 @@
-import os
-import signal
 from contextlib import closing
 
 import psutil
@@ -72,6 +70,7 @@ def test_stop_strings_and_cuts_apply(qwen):
 
 def test_a_server_that_was_killed_is_no_finding(qwen):
     format, endpoint = qwen
-    [child] = [each for each in psutil.Process().children(recursive=True) if each.name() == "llama-server"]
-    os.kill(child.pid, signal.SIGKILL)
+    # Other tests of this process may have left servers running too.
+    servers = [each for each in psutil.Process().children(recursive=True) if each.name() == "llama-server"]
+    max(servers, key=psutil.Process.create_time).kill()
     assert calls_of(endpoint.run(job(format)).body) == (CALL,)
