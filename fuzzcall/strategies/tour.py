@@ -14,7 +14,7 @@ from fuzzcall.families.output import produce
 from fuzzcall.families.syntax import Shape, Syntax
 from fuzzcall.strategies.deviations import common_edits
 from fuzzcall.strategies.generate import PLAIN, fit
-from fuzzcall.strategies.rewrite import message_of, with_arguments, with_delivery, with_message
+from fuzzcall.strategies.rewrite import message_of, with_arguments, with_delivery, with_message, with_request
 from fuzzcall.values.case import Case
 from fuzzcall.values.errors import DiscardError
 
@@ -65,3 +65,16 @@ def tour(rng: Random, format: Format, syntax: Syntax, shapes: Sequence[Shape]) -
     # A stream holds back what may begin a call or a marker, and has to let go of it at the end.
     beginnings = dict.fromkeys(text[:1] for text in (syntax.call_head, *syntax.markers))
     return [*cases, *(with_message(answer, content=PROSE + beginning) for beginning in beginnings)]
+
+
+def settings_tour() -> list[Case]:
+    """Each setting of a request once. Drawn cases have few of them, and a handler is about little else."""
+    answer = with_message(PLAIN, content=PROSE, calls=())
+    return [
+        *(with_request(PLAIN, tool_choice=choice) for choice in ("named", "required")),
+        *(with_request(answer, **settings) for settings in ({"tool_choice": "none"}, {"tools": ()})),
+        *(with_request(PLAIN, thinking=thinking) for thinking in (True, False)),
+        with_request(PLAIN, n=2),
+        with_request(PLAIN, stop=("\nObservation:",)),
+        with_request(PLAIN, follow_up=True),
+    ]

@@ -18,6 +18,7 @@ from fuzzcall.checks.evidence import Evidence
 from fuzzcall.families.output import Output
 from fuzzcall.strategies.features import features_of
 from fuzzcall.strategies.generate import fit
+from fuzzcall.strategies.tour import settings_tour
 from fuzzcall.strategies.words import carrying
 from fuzzcall.triage.failure import Failure
 from fuzzcall.triage.grouping import attribute, without
@@ -78,7 +79,7 @@ class GateSearch(Search):
         if round.tactics.toolbox is None and round.number == 0:
             plain, *tour = self._opening()
             words = [case for word in self._change.words for case in carrying(word)]
-            in_turns = filter(None, chain.from_iterable(zip_longest(tour, words)))
+            in_turns = filter(None, chain.from_iterable(zip_longest(tour, words, settings_tour())))
             self._hints.extendleft(reversed([plain, *in_turns]))
         if round.tactics.toolbox is None and round.times_growth:
             self._time_growth()
