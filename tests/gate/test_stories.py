@@ -22,7 +22,7 @@ def test_a_fix_that_breaks_values_beside_it_is_a_regression(cli, vllm):
             ),
             **arg_tag_transitions,"""
     vllm.edit("vllm/parser/glm47_moe.py", "**arg_tag_transitions,", new_call)
-    result = gate(cli, vllm, "--family", GLM, "--cases", 60, "--markdown", "summary.md")
+    result = gate(cli, vllm, "--family", GLM, "--cases", 120, "--markdown", "summary.md")
     assert result.exit_code == 1
     quoting = next(
         each for each in result.json["findings"] if "<arg_value><tool_call></arg_value>" in each["output"]
