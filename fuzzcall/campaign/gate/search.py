@@ -133,8 +133,9 @@ class GateSearch(Search):
     def _count(self, head: Trial, base: Trial) -> None:
         self._seen = self._seen.plus(Comparison(old=bool(head.failures and base.failures)))
         for mode, reply in head.replies.items():
-            if own_faults(base, mode, self._pursued) and not own_faults(head, mode, self._pursued):
-                self._fixes.pursue(base, own_faults(base, mode, self._pursued)[0])
+            faults = own_faults(base, mode, self._pursued)
+            if faults and not own_faults(head, mode, self._pursued):
+                self._fixes.pursue(base, faults[0])
                 return
             if part := difference(base.replies[mode], reply):
                 output = Evidence(head.case, head.output).text
